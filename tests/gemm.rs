@@ -83,9 +83,13 @@ fn bf16_shapes_that_fill_a_gpu_match_the_reference() {
     let queue = Queue::on_default_device().unwrap();
     // The stand-in driver runs kernels on a CPU, where a side of thousands would take minutes.
     let side = if queue.device().info().api == Api::Cuda { 2304 } else { 256 };
-    for ([m, n, k], beta) in
-        [([side, side, 192], 0.0), ([side - 3, side - 8, 50], 0.0), ([side, side, 64], 0.5)]
-    {
+    for ([m, n, k], beta) in [
+        ([side, side, 448], 0.0),
+        ([side - 3, side - 8, 50], 0.0),
+        ([side - 3, side - 1, 50], 0.5),
+        ([side, side, 64], 0.5),
+        ([side, side, 0], 0.5),
+    ] {
         verify::<bf16>(&queue, Shape::new(m, n, k), &[Variant::Auto], -1.5, beta);
     }
 }
@@ -95,10 +99,15 @@ fn bf16_shapes_that_fill_a_gpu_match_the_reference() {
 fn shapes_that_fill_a_gpu_match_the_reference() {
     let queue =
         sycl_clock::sycl::Selector::gpu().select().and_then(|gpu| Queue::new(&gpu)).unwrap();
-    for (index, [m, n, k]) in
-        [[2049, 4099, 131], [1500, 1400, 257], [4096, 2048, 64], [100, 130, 20011]]
-            .into_iter()
-            .enumerate()
+    for (index, [m, n, k]) in [
+        [2049, 4099, 131],
+        [1500, 1400, 257],
+        [4096, 2048, 64],
+        [100, 130, 20011],
+        [1000, 999, 523],
+    ]
+    .into_iter()
+    .enumerate()
     {
         let shape = Shape::new(m, n, k).transposed(index & 1 == 1, index & 2 == 2);
         verify::<f32>(&queue, shape, &[Variant::Tuned, Variant::Auto], -1.5, 0.5);

@@ -12,6 +12,7 @@
 #include "gemm/naive.hpp"
 #include "gemm/split_k.hpp"
 #include "gemm/tiled.hpp"
+#include "gemm/warpgroup.hpp"
 #include "gemm/xe.hpp"
 
 namespace sycl_clock::gemm {
@@ -33,6 +34,8 @@ enum class design : std::size_t {
   matrix_8x16x16,
   matrix_8x8x16,
   matrix_large,
+  matrix_warpgroup,
+  gpu_teams,
 };
 
 // `fits` in src/gemm/choice.rs repeats each design's work-group size and bytes of local memory, to
@@ -43,11 +46,12 @@ constexpr bool needs(int work_group, std::size_t bytes) {
 }
 static_assert(needs<gpu_small, float>(128, 17408) && needs<gpu_small, double>(128, 33792));
 static_assert(needs<gpu_medium, float>(256, 16896) && needs<gpu_medium, double>(256, 33280));
-static_assert(needs<gpu_large, float>(256, 25088));
+static_assert(needs<gpu_large, float>(256, 25088) && needs<gpu_teams, float>(256, 76800));
 static_assert(needs<xe_small, float>(256, 17408) && needs<xe_small, double>(256, 33792));
 static_assert(needs<xe_medium, double>(512, 50176) && needs<xe_large, float>(512, 16896));
 static_assert(matrix_16x16x16::local_bytes == 56832 && matrix_8x16x16::local_bytes == 37376 &&
-              matrix_8x8x16::local_bytes == 37376 && matrix_large::local_bytes == 135680);
+              matrix_8x8x16::local_bytes == 37376 && matrix_large::local_bytes == 135680 &&
+              matrix_warpgroup::local_bytes == 197632);
 
 // Mirrors `Job` in src/gemm/launch.rs, which passes it as an array of eleven words.
 struct job {
@@ -69,9 +73,11 @@ auto with_tile(const job& j, Use use) {
     if (j.kernel == design::matrix_8x16x16) return use(matrix_8x16x16{});
     if (j.kernel == design::matrix_8x8x16) return use(matrix_8x8x16{});
     if (j.kernel == design::matrix_large) return use(matrix_large{});
+    if (j.kernel == design::matrix_warpgroup) return use(matrix_warpgroup{});
   } else {
     if constexpr (std::is_same_v<In, float>) {
       if (j.kernel == design::gpu_large) return use(gpu_large{});
+      if (j.kernel == design::gpu_teams) return use(gpu_teams{});
       if (j.kernel == design::xe_large) return use(xe_large{});
     } else {
       if (j.kernel == design::xe_medium) return use(xe_medium{});

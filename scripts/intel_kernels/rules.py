@@ -66,7 +66,7 @@ def is_own(source: str) -> bool:
 
 
 def is_foreign_matrix_kernel(name: str, card: Card) -> bool:
-    return "matrix_shape<" in name and f"matrix_shape<{card.matrix_shape}," not in name
+    return "matrix_kernel<" in name and f"matrix_shape<{card.matrix_shape}," not in name
 
 
 def can_run(module: Module, card: Card) -> bool:

@@ -3,6 +3,7 @@
 use super::Shape;
 use crate::{
     Error, Result,
+    base::build_facts,
     sycl::{Api, DeviceInfo, DeviceKind},
 };
 
@@ -41,6 +42,8 @@ pub enum Design {
     Matrix8x16x16,
     Matrix8x8x16,
     MatrixLarge,
+    MatrixWarpgroup,
+    GpuTeams,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -88,6 +91,7 @@ fn tile(design: Design) -> (f64, usize, usize) {
     match design {
         Design::GpuLarge | Design::MatrixLarge => (1.0, 128, 256),
         Design::GpuMedium => (0.97, 128, 128),
+        Design::GpuTeams => (0.85, 64, 128),
         Design::XeLarge => (1.0, 128, 128),
         Design::XeMedium => (1.0, 128, 64),
         _ => (0.85, 64, 64),
@@ -102,8 +106,9 @@ fn fits(device: &DeviceInfo, design: Design, precision: Precision) -> bool {
         Design::Tiled => (256, if double { 4_352 } else { 2_176 }, None),
         Design::GpuSmall => (128, if double { 33_792 } else { 17_408 }, None),
         Design::GpuMedium => (256, if double { 33_280 } else { 16_896 }, None),
-        // This design needs over 200 registers for each work-item.
-        Design::GpuLarge if double || device.api != Api::Cuda => return false,
+        // These designs need over 200 registers for each work-item.
+        Design::GpuLarge | Design::GpuTeams if double || device.api != Api::Cuda => return false,
+        Design::GpuTeams => (256, 76_800, None),
         Design::GpuLarge => (256, 25_088, None),
         Design::XeSmall => (256, if double { 33_792 } else { 17_408 }, Some(XE_LANES)),
         Design::XeMedium if double => (512, 50_176, Some(XE_LANES)),
@@ -114,6 +119,7 @@ fn fits(device: &DeviceInfo, design: Design, precision: Precision) -> bool {
         Design::Matrix8x16x16 => (256, 37_376, Some(16)),
         Design::Matrix8x8x16 => (256, 37_376, Some(8)),
         Design::MatrixLarge => (256, 135_680, Some(32)),
+        Design::MatrixWarpgroup => (256, 197_632, Some(32)),
     };
     work_group <= device.max_work_group
         && local_bytes <= device.local_memory_bytes
@@ -139,8 +145,23 @@ fn suits_large_matrix_tile(device: &DeviceInfo, shape: &Shape) -> bool {
         && shape.n.div_ceil(columns / 2).is_multiple_of(2)
 }
 
-fn matrix_design(device: &DeviceInfo, shape: &Shape) -> Option<Design> {
+/// Tells whether the device and the build's `targets` have the instruction of `MatrixWarpgroup`, and
+/// whether C can be stored in pairs. One by one, that takes longer than the design saves.
+fn suits_warpgroups(device: &DeviceInfo, shape: &Shape, targets: &str) -> bool {
+    let [.., ldc] = shape.leading();
+    device.architecture == "9.0"
+        && targets.split(',').any(|target| target == "nvidia_gpu_sm_90a")
+        && (shape.n | ldc).is_multiple_of(2)
+}
+
+fn matrix_design(device: &DeviceInfo, shape: &Shape, targets: &str) -> Option<Design> {
     let designs: &[_] = match device.api {
+        Api::Cuda
+            if suits_large_matrix_tile(device, shape)
+                && suits_warpgroups(device, shape, targets) =>
+        {
+            &[(Design::MatrixWarpgroup, [16, 16, 16]), (Design::Matrix16x16x16, [16, 16, 16])]
+        }
         Api::Cuda if suits_large_matrix_tile(device, shape) => {
             &[(Design::MatrixLarge, [16, 16, 16]), (Design::Matrix16x16x16, [16, 16, 16])]
         }
@@ -167,7 +188,7 @@ pub fn choose(
     let choice = match (precision, variant) {
         (Precision::Double, _) if !device.has_fp64 => return Err(lacks("fp64")),
         (Precision::Brain, Variant::Tuned | Variant::Auto) => {
-            return matrix_design(device, shape)
+            return matrix_design(device, shape, build_facts::TARGETS)
                 .map(whole)
                 .ok_or_else(|| lacks("GPU matrix units for bf16"));
         }
@@ -188,7 +209,13 @@ pub fn choose(
             let unsplit =
                 [fewest_waves(device, shape, precision), Some(Design::Tiled), Some(Design::Naive)];
             let fitting = unsplit.into_iter().flatten().find(|d| fits(device, *d, precision));
-            split.or(fitting.map(whole))
+            // Teams do the work of two parts, with no second kernel.
+            let teams = Some(whole(Design::GpuTeams)).filter(|teams| {
+                split == Some(Choice { design: Design::GpuMedium, splits: 2 })
+                    && tiles(shape, teams.design) <= cores(device)
+                    && fits(device, teams.design, precision)
+            });
+            teams.or(split).or(fitting.map(whole))
         }
     };
     let fitting = choice.filter(|choice| fits(device, choice.design, precision));
@@ -266,7 +293,8 @@ mod tests {
         let single = |shape| auto(&h200, shape, Precision::Single).unwrap();
         assert_eq!(single([4096; 3]), (Design::GpuLarge, 1));
         assert_eq!(single([4097; 3]), (Design::GpuMedium, 1));
-        assert_eq!(single([1000; 3]), (Design::GpuMedium, 2));
+        assert_eq!(single([1000; 3]), (Design::GpuTeams, 1));
+        assert_eq!(auto(&h200, [1000; 3], Precision::Double).unwrap(), (Design::GpuMedium, 2));
         assert_eq!(single([256, 256, 32768]), (Design::GpuMedium, 66));
         assert_eq!(single([0, 0, 0]), (Design::GpuSmall, 1));
         let brain = |device, shape| auto(device, shape, Precision::Brain).unwrap().0;
@@ -278,6 +306,20 @@ mod tests {
         let eight = Shape::new(1024, 1024, 1024).batch(8);
         let choice = choose(&h200, &eight, Precision::Single, Variant::Auto).unwrap();
         assert_eq!((choice.design, choice.splits), (Design::GpuLarge, 1));
+    }
+
+    #[test]
+    fn warpgroups_need_a_hopper_gpu_a_build_for_it_and_rows_of_pairs() {
+        let design = |architecture: &str, n, target| {
+            let architecture = architecture.into();
+            let device = DeviceInfo { architecture, ..gpu(Api::Cuda, 132, 227, &[32], [16; 3]) };
+            let targets = format!("spir64,nvidia_gpu_{target}");
+            matrix_design(&device, &Shape::new(4096, n, 4096), &targets).unwrap()
+        };
+        assert_eq!(design("9.0", 4096, "sm_90a"), Design::MatrixWarpgroup);
+        for other in [("9.0", 4096, "sm_90"), ("10.0", 4096, "sm_90a"), ("9.0", 4095, "sm_90a")] {
+            assert_eq!(design(other.0, other.1, other.2), Design::MatrixLarge);
+        }
     }
 
     #[test]

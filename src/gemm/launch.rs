@@ -172,7 +172,11 @@ mod tests {
         let queue = Queue::on_default_device().unwrap();
         let shape = Shape::new(131, 259, 70).transposed(false, true);
         let mut problem = Problem::<f32>::random(&queue, shape, 1).unwrap();
-        for design in [Design::GpuSmall, Design::GpuMedium, Design::GpuLarge] {
+        let has_room = queue.device().info().local_memory_bytes >= 76_800;
+        let teams = has_room.then_some(Design::GpuTeams);
+        for design in
+            [Design::GpuSmall, Design::GpuMedium, Design::GpuLarge].into_iter().chain(teams)
+        {
             for splits in [1, 3] {
                 let mut gemm = Gemm::with_choice(&queue, shape, Choice { design, splits }).unwrap();
                 problem.verify(&mut gemm, 0.5, 2.0).unwrap();

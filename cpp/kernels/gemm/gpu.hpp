@@ -6,6 +6,7 @@
 // a slice costs one barrier, and each step's operands are read during the step before.
 #pragma once
 
+#include <stdexcept>
 #include <utility>
 
 #include "gpu_slice.hpp"
@@ -29,13 +30,17 @@ class register_block;
 }
 
 // A work-group computes M x N of C, K deep at a time, and each work-item ItemM x ItemN of that.
-template <int M, int N, int K, int ItemM, int ItemN>
+// Its work-items can form `Teams`, which each take a part of every slice, and add up their sums at
+// the end. Local memory holds a ring of `Stages` slices.
+template <int M, int N, int K, int ItemM, int ItemN, int Teams = 1, int Stages = 2>
 struct gpu_tile {
+  static constexpr int teams = Teams, stages = Stages;
   static constexpr int m = M, n = N, k = K, item_m = ItemM, item_n = ItemN;
   static constexpr int items_m = M / ItemM, items_n = N / ItemN;
-  static constexpr int work_group_size = items_m * items_n;
+  static constexpr int team_size = items_m * items_n, work_group_size = Teams * team_size;
   template <class T>
-  static constexpr std::size_t local_bytes = 2 * K * ((M + N) * sizeof(T) + 2 * detail::wide_bytes);
+  static constexpr std::size_t local_bytes =
+      Stages * K * ((M + N) * sizeof(T) + 2 * detail::wide_bytes);
 
   // The tiles of xe.hpp replace these three: whether local memory holds the rows and columns in the
   // order of `index_at`, what keeps a work-item's sums, and the function object that is launched.
@@ -50,6 +55,9 @@ struct gpu_tile {
 using gpu_large = gpu_tile<128, 256, 8, 8, 16>;
 // This is the general choice.
 using gpu_medium = gpu_tile<128, 128, 8, 8, 8>;
+// This one is for float where `gpu_medium` would fill half of the device. It cuts k within the
+// work-group, which saves the second kernel of split_k.hpp.
+using gpu_teams = gpu_tile<64, 128, 32, 8, 16, 4, 3>;
 // This one is for problems with too few larger tiles to fill the device, and for small devices.
 using gpu_small = gpu_tile<64, 64, 16, 8, 4>;
 
@@ -87,9 +95,40 @@ class register_block {
     pending_ = f;
   }
 
+  // Adds the sums of all teams to those of the first, through `scratch` in local memory. In each
+  // round, the upper half of the teams that are left hand theirs to the lower half.
+  void join(sycl::group<1> group, T* scratch, int team, int item) {
+    constexpr int runs = Tile::item_m * runs_n;
+    multiply_pending();
+#pragma unroll
+    for (int half = Tile::teams / 2; half > 0; half /= 2) {
+      run<T>* const own =
+          reinterpret_cast<run<T>*>(scratch) + team % half * Tile::team_size * runs + item;
+      sycl::group_barrier(group);
+      if (team / half == 1) {
+#pragma unroll
+        for (int r = 0; r < runs; ++r) {
+          run<T> given;
+#pragma unroll
+          for (int e = 0; e < length; ++e) given[e] = sum_[r / runs_n][r % runs_n * length + e];
+          own[r * Tile::team_size] = given;
+        }
+      }
+      sycl::group_barrier(group);
+      if (team < half) {
+#pragma unroll
+        for (int r = 0; r < runs; ++r) {
+          const run<T> given = own[r * Tile::team_size];
+#pragma unroll
+          for (int e = 0; e < length; ++e) sum_[r / runs_n][r % runs_n * length + e] += given[e];
+        }
+      }
+    }
+  }
+
   // Updates the tile at `c`, of which `rows` x `cols` lie inside the matrix.
   void write(T* c, std::size_t ldc, int rows, int cols, T alpha, T beta) {
-    multiply_pending();
+    if constexpr (Tile::teams == 1) multiply_pending();
     // All loads come before any store, which they would otherwise have to wait for one by one.
     for_each([&](T& sum, int, int) { sum *= alpha; });
     if (beta != T{0}) {
@@ -143,7 +182,9 @@ struct gpu_kernel {
   using copier_b = slice_copier<T, Tile::n, Tile::k, Tile::work_group_size, Tile::interleaved>;
   static constexpr int size_a = Tile::k * copier_a::pitch;
   static constexpr int buffer_size = size_a + Tile::k * copier_b::pitch;
-  static_assert(2 * buffer_size * sizeof(T) == Tile::template local_bytes<T>);
+  static constexpr int ring_size = Tile::stages * buffer_size;
+  static_assert(ring_size * sizeof(T) == Tile::template local_bytes<T>);
+  static_assert(Tile::teams / 2 * Tile::m * Tile::n <= ring_size);
 
   problem<T> p;
   std::uint32_t tiles_m, tiles_n;
@@ -153,8 +194,10 @@ struct gpu_kernel {
   static sycl::event launch(sycl::queue& queue, const problem<T>& p, std::size_t parts) {
     const std::uint32_t tiles_m = ceil_div(p.m, Tile::m), tiles_n = ceil_div(p.n, Tile::n);
     const std::size_t part_depth = round_up(ceil_div(p.k, parts), Tile::k);
+    // The kernel counts slices with 32 bits, which makes its loop 2% faster.
+    if (part_depth / Tile::k > UINT32_MAX) throw std::length_error("k is too long for this GEMM");
     return queue.submit([&](sycl::handler& handler) {
-      sycl::local_accessor<run<T>> local{2 * buffer_size / run_length<T>, handler};
+      sycl::local_accessor<run<T>> local{ring_size / run_length<T>, handler};
       using launched = typename Tile::template launched<gpu_kernel>;
       handler.parallel_for(work_groups(parts * p.batch * tiles_m * tiles_n, Tile::work_group_size),
                            launched{gpu_kernel{p, tiles_m, tiles_n, part_depth, local}});
@@ -183,19 +226,46 @@ struct gpu_kernel {
     const problem<T> own = p.one_of_batch(output % batch);
     copier_a a{operand_a(own), row0, l0, id};
     copier_b b{operand_b(own), col0, l0, id};
-    typename Tile::template block<T> block(id);
-    T* current = reinterpret_cast<T*>(&local[0]);
-    T* next = current + buffer_size;
+    const int team = Tile::teams == 1 ? 0 : id / Tile::team_size;
+    const int member = Tile::teams == 1 ? id : id % Tile::team_size;
+    typename Tile::template block<T> block(member);
+    T* const ring = reinterpret_cast<T*>(&local[0]);
+    T* current = ring;
+    T* next = ring + ring_size - buffer_size;
+    const auto advance = [&] {
+      if constexpr (Tile::stages == 2) {
+        std::swap(current, next);
+      } else {
+        next = current;
+        current = current + buffer_size == ring + ring_size ? ring : current + buffer_size;
+      }
+    };
 
     // The last slice, which may be partial, goes first, so that the loop checks no bounds.
-    const std::size_t whole = depth == 0 ? 0 : (depth - 1) / Tile::k;
-    a.copy_partial(current, whole, depth - whole * Tile::k);
-    b.copy_partial(current + size_a, whole, depth - whole * Tile::k);
+    const std::uint32_t whole = depth == 0 ? 0 : (depth - 1) / Tile::k;
+    const int partial_depth = depth - std::size_t{whole} * Tile::k;
+    a.copy_partial(current, whole, partial_depth);
+    b.copy_partial(current + size_a, whole, partial_depth);
+    // So many slices are on their way, besides the one that the loop starts.
+    constexpr std::uint32_t ahead = Tile::stages - 2;
+#pragma unroll
+    for (std::uint32_t stage = 1; stage <= ahead; ++stage) {
+      if (T* const slice = ring + stage * buffer_size; stage <= whole) {
+        a.start(slice);
+        b.start(slice + size_a);
+        a.finish(slice);
+        b.finish(slice + size_a);
+      }
+      end_batch();
+    }
 
-    const auto step = [&](int l) {
+    constexpr int steps = Tile::k / Tile::teams;
+    const auto step = [&](int own) {
+      const int l = team * steps + own;
       block.step(current + l * copier_a::pitch, current + size_a + l * copier_b::pitch);
     };
-    for (std::size_t left = whole; left != 0; --left) {
+    std::uint32_t left = whole;
+    for (; left > ahead; --left) {
       sycl::group_barrier(item.get_group());
       // A step before each burst of copies keeps the arithmetic units busy during it.
       step(0);
@@ -203,15 +273,25 @@ struct gpu_kernel {
       step(1);
       b.start(next + size_a);
 #pragma unroll
-      for (int l = 2; l < Tile::k; ++l) step(l);
+      for (int l = 2; l < steps; ++l) step(l);
       a.finish(next);
       b.finish(next + size_a);
-      std::swap(current, next);
+      end_batch();
+      await_batches<ahead>();
+      advance();
     }
+    await_batches<0>();
     sycl::group_barrier(item.get_group());
+    for (++left; left != 0; --left) {
 #pragma unroll 2
-    for (int l = 0; l < Tile::k; ++l) step(l);
+      for (int l = 0; l < steps; ++l) step(l);
+      advance();
+    }
 
+    if constexpr (Tile::teams > 1) {
+      block.join(item.get_group(), ring, team, member);
+      if (team != 0) return;
+    }
     block.write(p.c + (output * p.m + row0) * p.ldc + col0, p.ldc,
                 std::min<std::size_t>(Tile::m, p.m - row0),
                 std::min<std::size_t>(Tile::n, p.n - col0), p.alpha, p.beta);

@@ -84,12 +84,10 @@ class slice_copier {
     }
   }
 
-  // Completes this work-item's share of the copy. A barrier then makes the slice readable.
+  // Stores a slice that waits in registers. Once the background copies have been awaited too, a
+  // barrier makes the slice readable.
   void finish(T* slice) const {
-    if constexpr (background_copies) {
-      end_batch();
-      await_batches<0>();
-    } else {
+    if constexpr (!background_copies) {
 #pragma unroll
       for (int y = 0; y < layers; ++y) {
 #pragma unroll

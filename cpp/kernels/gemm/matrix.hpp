@@ -174,6 +174,18 @@ class accumulator_grid {
   mx::joint_matrix<sycl::sub_group, float, mx::use::accumulator, m, n> sum_[grid_m * grid_n];
 };
 
+// Gives the first row and column of a work-group's tile. Work-groups go down bands of a few tiles,
+// so those that run together share A and B in cache.
+template <class Shape>
+std::pair<std::size_t, std::size_t> tile_origin(std::uint32_t group, std::uint32_t tiles_m,
+                                                std::uint32_t tiles_n) {
+  constexpr std::uint32_t band = 8;
+  const std::uint32_t top = group / tiles_n / band * band, within = group - top * tiles_n;
+  const std::uint32_t height = std::min(tiles_m - top, std::uint32_t{band});
+  return {std::size_t{top + within % height} * Shape::tile_m,
+          std::size_t{within / height} * Shape::tile_n};
+}
+
 // A and B are as `prepare` returns them, whatever the transpose flags say, and k is a whole number
 // of slices.
 template <class Shape>
@@ -201,14 +213,8 @@ struct matrix_kernel {
     using block_b = typename Shape::block_b;
     using grid = accumulator_grid<Shape>;
 
-    // Work-groups go down bands of a few tiles, so those that run together share A and B in cache.
-    constexpr std::uint32_t band = 8;
-    const std::uint32_t group = item.get_group(0);
-    const std::uint32_t top = group / tiles_n / band * band, within = group - top * tiles_n;
-    const std::uint32_t height = std::min(tiles_m - top, std::uint32_t{band});
-    const std::size_t row0 = std::size_t{top + within % height} * Shape::tile_m;
-    const std::size_t col0 = std::size_t{within / height} * Shape::tile_n;
-
+    const auto origin = tile_origin<Shape>(item.get_group(0), tiles_m, tiles_n);
+    const std::size_t row0 = origin.first, col0 = origin.second;
     const int sub_group = item.get_sub_group().get_group_linear_id();
     const int sub_row = sub_group / (Shape::tile_n / Shape::sub_n) * Shape::sub_m;
     const int sub_col = sub_group % (Shape::tile_n / Shape::sub_n) * Shape::sub_n;
