@@ -148,7 +148,7 @@ fn the_check_fails_for_another_product_and_for_unwritten_output() {
 }
 
 #[test]
-fn bad_layouts_short_buffers_and_other_queues_are_refused() {
+fn bad_layouts_and_short_buffers_are_refused() {
     let queue = Queue::on_default_device().unwrap();
     for shape in [Shape::new(4, 4, 4).leading_dimensions(3, 4, 4), Shape::new(usize::MAX, 2, 2)] {
         assert!(matches!(Gemm::<f32>::new(&queue, shape), Err(Error::Invalid(_))));
@@ -157,8 +157,6 @@ fn bad_layouts_short_buffers_and_other_queues_are_refused() {
     let a = DeviceBuffer::zeroed(&queue, 16).unwrap();
     let short = gemm.run(1.0, &a, &a, 0.0, &mut DeviceBuffer::zeroed(&queue, 15).unwrap());
     assert_eq!(short.unwrap_err().to_string(), "C has 15 elements, and 4x4x4 needs 16");
-    let mut foreign = DeviceBuffer::zeroed(&Queue::on_default_device().unwrap(), 16).unwrap();
-    assert!(matches!(gemm.run(1.0, &a, &a, 0.0, &mut foreign), Err(Error::WrongQueue)));
 }
 
 /// Arc A-series has no fp64, and refuses a module that so much as declares it.

@@ -96,7 +96,10 @@ fn bad_launches_are_refused() {
         launch(&queue, "reverse", range, &[&mut x, &too_much]),
         Err(Error::Signature { .. })
     ));
-    assert!(matches!(launch(&other, "reverse", range, &[&mut x, &local]), Err(Error::WrongQueue)));
+    x.write(&[1, 2, 3, 4, 5, 6, 7, 8]).unwrap();
+    let half = Range::new([4]).in_groups_of([4]);
+    launch(&other, "reverse", half, &[&x.view_mut(2..6).unwrap(), &local]).unwrap();
+    assert_eq!(x.to_vec().unwrap(), [1, 2, 6, 5, 4, 3, 7, 8]);
     // Intel's Level Zero driver does not check a value's size, and cuts a long one short.
     if queue.device().info().api == Api::OpenCl {
         let wrong_size = launch(&queue, "affine", range, &[&x, &x, &[0.0_f32; 2], &0_i64]);

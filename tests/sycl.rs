@@ -109,7 +109,7 @@ fn impossible_allocations_are_errors() {
 }
 
 #[test]
-fn copies_check_length_and_queue() {
+fn copies_check_their_length_and_take_another_queues_buffer() {
     let (mine, other) = (queue(), queue());
     let mut buffer = DeviceBuffer::<u8>::zeroed(&mine, 4).unwrap();
     assert!(matches!(buffer.write(&[0; 5]), Err(Error::Invalid(_))));
@@ -119,10 +119,8 @@ fn copies_check_length_and_queue() {
         buffer.copy_from(&DeviceBuffer::zeroed(&mine, 3).unwrap()),
         Err(Error::Invalid(_))
     ));
-    assert!(matches!(
-        buffer.copy_from(&DeviceBuffer::zeroed(&other, 4).unwrap()),
-        Err(Error::WrongQueue)
-    ));
+    buffer.copy_from(&DeviceBuffer::from_slice(&other, &[7; 4]).unwrap()).unwrap();
+    assert_eq!(buffer.to_vec().unwrap(), [7; 4]);
 }
 
 #[test]

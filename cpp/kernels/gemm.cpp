@@ -112,11 +112,16 @@ void run(sycl::queue& q, job j, Out alpha, const In* a, const In* b, Out beta, O
   }
 }
 
-// Says how much scratch memory a job needs. That can depend on the alignment of the matrices, which
-// are not known yet. Null stands in for them, since it is as well aligned as any buffer.
+// The addresses of A and B.
+template <class In>
+struct operands {
+  const In *a, *b;
+};
+
+// Says how much scratch memory a job needs, which can depend on the alignment of A and B.
 template <class In, class Out>
-void count_scratch(sycl::queue&, job j, std::size_t* elements) {
-  const auto p = j.with<In, Out>(0, nullptr, nullptr, 0, nullptr);
+void count_scratch(sycl::queue&, job j, operands<In> at, std::size_t* elements) {
+  const auto p = j.with<In, Out>(0, at.a, at.b, 0, nullptr);
   if constexpr (std::is_same_v<In, bfloat16>) {
     *elements = with_tile<In>(j, [&](auto shape) { return matrix_scratch<decltype(shape)>(p); });
   } else if (j.kernel == design::cpu_256) {

@@ -77,10 +77,15 @@ std::unique_ptr<CudaEvent> Queue::cuda_event() const {
   return std::make_unique<CudaEvent>(sycl::get_native<sycl::backend::ext_oneapi_cuda>(main_.value));
 }
 
-CudaEvent::CudaEvent(void* stream) : stream_(stream) {
+void* cuda_context_of(void* stream) {
   static const CudaFunction<void*, void**> context_of("cuStreamGetCtx");
+  void* context = nullptr;
+  context_of(stream, &context);
+  return context;
+}
+
+CudaEvent::CudaEvent(void* stream) : stream_(stream), context_(cuda_context_of(stream)) {
   static const CudaFunction<void**, unsigned> create("cuEventCreate");
-  context_of(stream_, &context_);
   const InContext current(context_);
   create(&event_, 0);
 }

@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <array>
+#include <atomic>
 #include <utility>
 #include <vector>
 
@@ -31,8 +33,11 @@ thread_local struct {
   ur::Handle asked_queue;
   // The thread's latest command on each of its latest queues, newest first. That is one more than
   // `OwnQueues` holds.
-  std::array<Latest, 3> latest;
+  std::array<Latest, 4> latest;
 } this_thread;
+
+// The queue of the latest command from any thread that has no listener.
+std::atomic<ur::Handle> latest_unheard{nullptr};
 
 class Dispatcher final : public tap::Observer {
   ur::Result submit(const tap::Submission& submission) override {
@@ -43,8 +48,11 @@ class Dispatcher final : public tap::Observer {
     });
     std::rotate(latest.begin(), old, old + 1);
     latest[0] = {submission.queue, number};
-    return this_thread.listener == nullptr ? submission.enqueue(submission.waits, submission.event)
-                                           : this_thread.listener->submit(submission);
+    if (this_thread.listener != nullptr) {
+      return this_thread.listener->submit(submission);
+    }
+    latest_unheard.store(submission.queue, std::memory_order_relaxed);
+    return submission.enqueue(submission.waits, submission.event);
   }
 
   // The hooks that lead to these are not set.
@@ -149,6 +157,12 @@ bool set_hooks() {
 
 Listener* listen(Listener* listener) { return std::exchange(this_thread.listener, listener); }
 
+bool is_listened_to() { return this_thread.listener != nullptr; }
+
+bool take_unheard(ur::Handle queue) {
+  return latest_unheard.compare_exchange_strong(queue, nullptr);
+}
+
 // SYCL has no call that gives the handle, so this asks a question that libsycl passes on.
 ur::Handle hooked_handle(const sycl::queue& queue) {
   static const bool is_hooked = set_hooks();
@@ -164,7 +178,7 @@ ur::Handle hooked_handle(const sycl::queue& queue) {
 
 std::uint64_t latest_command_elsewhere(const OwnQueues& own) {
   for (const Latest& command : this_thread.latest) {
-    if (command.queue != own[0] && command.queue != own[1]) {
+    if (!own.has(command.queue)) {
       return command.number;
     }
   }

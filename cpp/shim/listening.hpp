@@ -3,7 +3,6 @@
 // other nothing is hooked, and no command is seen.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <functional>
 #include <sycl/sycl.hpp>
@@ -13,8 +12,21 @@
 
 namespace sycl_clock::shim {
 
-// UR's handles of a queue and of its lean twin (see shim.hpp). Either may be null.
-using OwnQueues = std::array<ur::Handle, 2>;
+// UR's handles of the queues behind one `Queue` of shim.hpp. All are null if nothing is hooked.
+struct OwnQueues {
+  // The queue with profiling, on which marks go.
+  ur::Handle marks;
+  // The queue on which all else goes during a measurement. It may be the same.
+  ur::Handle lean;
+  // An adopted out-of-order queue, or null.
+  ur::Handle unordered;
+  // Whether the first two are separate in the driver too, so that each mark must be put in order.
+  bool are_apart;
+
+  [[nodiscard]] bool has(ur::Handle queue) const {
+    return queue == marks || queue == lean || queue == unordered;
+  }
+};
 
 class Listener {
  public:
@@ -29,6 +41,10 @@ class Listener {
 
 // Sets this thread's listener, which may be null, and returns the one before.
 Listener* listen(Listener* listener);
+bool is_listened_to();
+
+// Tells whether the latest command that no listener heard went to this queue, and then forgets it.
+bool take_unheard(ur::Handle queue);
 
 // Sets the hooks if that has not been done, and gives UR's handle of a queue. It is null if the
 // runtime cannot be hooked.

@@ -82,7 +82,7 @@ KernelFacts Kernel::facts(const Device& device) const {
 std::unique_ptr<Event> Queue::launch(const Kernel& kernel, rust::Slice<const std::size_t> global,
                                      rust::Slice<const std::size_t> local,
                                      rust::Slice<const KernelArgument> arguments) const {
-  return submitted(current().submit([&](sycl::handler& handler) {
+  const auto describe = [&](sycl::handler& handler) {
     int index = 0;
     for (const KernelArgument& argument : arguments) {
       set_argument(handler, index++, argument);
@@ -94,7 +94,8 @@ std::unique_ptr<Event> Queue::launch(const Kernel& kernel, rust::Slice<const std
     } else {
       parallel_for<0, 1, 2>(handler, kernel.value, global, local);
     }
-  }));
+  };
+  return submitted(in_turn([&](sycl::queue& queue) { return queue.submit(describe); }));
 }
 
 }  // namespace sycl_clock::shim

@@ -39,12 +39,44 @@ sycl::property_list in_order(bool profiling, More... more) {
              : sycl::property_list{property::in_order{}, more...};
 }
 
+bool is_profiled(const sycl::queue& queue) {
+  return queue.has_property<property::enable_profiling>();
+}
+
+// Without an immediate command list, older Intel GPUs and drivers hold commands back to send them
+// in batches. A gate, the kernel that holds a queue, would then not yet be running when the host
+// opens it.
+sycl::property_list properties_for(const sycl::device& device, bool profiling) {
+  return device.get_backend() == sycl::backend::ext_oneapi_level_zero
+             ? in_order(profiling, sycl::ext::intel::property::queue::immediate_command_list{})
+             : in_order(profiling);
+}
+
+OwnQueues handles_of(const sycl::queue& main, const std::optional<sycl::queue>& lean,
+                     const std::optional<sycl::queue>& partner) {
+  if (partner && partner->is_in_order()) {
+    return {hooked_handle(*partner), hooked_handle(main), nullptr, true};
+  }
+  return {hooked_handle(main), hooked_handle(lean.value_or(main)),
+          partner ? hooked_handle(*partner) : nullptr, false};
+}
+
+sycl::usm::alloc usm_of(UsmKind kind) {
+  if (kind == UsmKind::Device) {
+    return sycl::usm::alloc::device;
+  }
+  return kind == UsmKind::Host ? sycl::usm::alloc::host : sycl::usm::alloc::shared;
+}
+
 }  // namespace
 
-Queue::Queue(sycl::queue queue, std::shared_ptr<Errors> errors)
+Queue::Queue(sycl::queue queue, std::shared_ptr<Errors> errors, std::optional<sycl::queue> partner)
     : main_(std::move(queue)),
       lean_(twin_of(main_.value, errors)),
-      handles_{hooked_handle(main_.value), lean_.value ? hooked_handle(*lean_.value) : nullptr},
+      partner_(std::move(partner)),
+      is_unordered_(partner_.value && !partner_.value->is_in_order()),
+      stamps_all_commands_(has_profiling() && is_profiled(partner_.value.value_or(main_.value))),
+      handles_(handles_of(main_.value, lean_.value, partner_.value)),
       errors_(std::move(errors)),
       keeps_last_(main_.value.get_backend() == sycl::backend::opencl && has_profiling()) {
   watch(&main_.value);
@@ -54,18 +86,26 @@ Queue::~Queue() { unwatch(&main_.value); }
 
 std::unique_ptr<Queue> new_queue(const Device& device, bool profiling) {
   auto errors = std::make_shared<Queue::Errors>();
-  // Without an immediate command list, older Intel GPUs and drivers hold commands back to send them
-  // in batches. A gate, the kernel that holds a queue, would then not yet be running when the host
-  // opens it.
-  const sycl::property_list properties =
-      device.value.get_backend() == sycl::backend::ext_oneapi_level_zero
-          ? in_order(profiling, sycl::ext::intel::property::queue::immediate_command_list{})
-          : in_order(profiling);
-  return std::make_unique<Queue>(sycl::queue(device.value, keep_in(errors), properties), errors);
+  return std::make_unique<Queue>(
+      sycl::queue(device.value, keep_in(errors), properties_for(device.value, profiling)), errors);
 }
 
 std::unique_ptr<Queue> adopt_queue(std::size_t address) {
-  return std::make_unique<Queue>(*pointer<const sycl::queue>(address), nullptr);
+  const sycl::queue& adopted = *pointer<const sycl::queue>(address);
+  if (adopted.is_in_order() && is_profiled(adopted)) {
+    return std::make_unique<Queue>(adopted, nullptr);
+  }
+  auto errors = std::make_shared<Queue::Errors>();
+  const sycl::device device = adopted.get_device();
+  const sycl::queue made(adopted.get_context(), device, keep_in(errors),
+                         properties_for(device, true));
+  return adopted.is_in_order() ? std::make_unique<Queue>(adopted, nullptr, made)
+                               : std::make_unique<Queue>(made, errors, adopted);
+}
+
+std::unique_ptr<Queue> Queue::stopwatch() const {
+  return partner_.value && !is_unordered_ ? std::make_unique<Queue>(*partner_.value, nullptr)
+                                          : nullptr;
 }
 
 sycl::queue& Queue::current() const {
@@ -77,13 +117,17 @@ std::unique_ptr<Device> Queue::device() const {
   return std::make_unique<Device>(main_.value.get_device());
 }
 
-bool Queue::has_profiling() const { return main_.value.has_property<property::enable_profiling>(); }
+bool Queue::has_profiling() const { return is_profiled(main_.value); }
 
 std::size_t Queue::address() const { return reinterpret_cast<std::size_t>(&current()); }
 
 // This waits on the queue and never on an event, since only then does the CPU device run
 // work-groups on the waiting thread.
 void Queue::drain() const {
+  if (partner_.value && is_unordered_) {
+    const std::lock_guard hold(partner_lock_);
+    partner_.value->wait();
+  }
   if (lean_.value) {
     lean_.value->wait();
   }
@@ -112,7 +156,9 @@ void Queue::use_lean(bool lean) const {
 }
 
 std::unique_ptr<Event> Queue::tag() const {
-  return std::make_unique<Event>(sycl::ext::oneapi::experimental::submit_profiling_tag(current()));
+  return std::make_unique<Event>(in_turn([](sycl::queue& queue) {
+    return sycl::ext::oneapi::experimental::submit_profiling_tag(queue);
+  }));
 }
 
 std::unique_ptr<Event> Queue::last_event() const {
@@ -121,7 +167,7 @@ std::unique_ptr<Event> Queue::last_event() const {
 }
 
 std::unique_ptr<Watch> Queue::watch_calls() const {
-  return handles_[0] == nullptr ? nullptr : std::make_unique<Watch>(handles_);
+  return handles_.marks == nullptr ? nullptr : std::make_unique<Watch>(handles_);
 }
 
 // Remembers the event of the latest submission, and wraps it for Rust. The runtime's
@@ -138,19 +184,22 @@ std::unique_ptr<Event> Queue::submitted(std::optional<sycl::event> event) const 
 }
 
 std::size_t Queue::allocate(UsmKind kind, std::size_t bytes, std::size_t alignment) const {
-  auto usm = sycl::usm::alloc::device;
-  if (kind == UsmKind::Host) {
-    usm = sycl::usm::alloc::host;
-  } else if (kind == UsmKind::Shared) {
-    usm = sycl::usm::alloc::shared;
-  }
-  return reinterpret_cast<std::size_t>(sycl::aligned_alloc(alignment, bytes, main_.value, usm));
+  return reinterpret_cast<std::size_t>(
+      sycl::aligned_alloc(alignment, bytes, main_.value, usm_of(kind)));
+}
+
+bool Queue::holds(UsmKind kind, std::size_t memory) const {
+  const sycl::context context = main_.value.get_context();
+  return sycl::get_pointer_type(pointer(memory), context) == usm_of(kind) &&
+         (kind == UsmKind::Host ||
+          sycl::get_pointer_device(pointer(memory), context) == main_.value.get_device());
 }
 
 void Queue::release(std::size_t memory) const { sycl::free(pointer(memory), main_.value); }
 
 std::unique_ptr<Event> Queue::copy(std::size_t to, std::size_t from, std::size_t bytes) const {
-  return submitted(current().memcpy(pointer(to), pointer(from), bytes));
+  return submitted(
+      in_turn([&](sycl::queue& queue) { return queue.memcpy(pointer(to), pointer(from), bytes); }));
 }
 
 std::unique_ptr<Event> Queue::copy_and_drain(std::size_t to, std::size_t from,
@@ -165,19 +214,22 @@ std::unique_ptr<Event> Queue::set_bytes(std::size_t to, std::uint8_t byte,
   if (bytes == 0) {
     return copy(to, to, 0);  // Unlike a memset, an empty copy accepts the null of an empty buffer.
   }
-  return submitted(current().memset(pointer(to), byte, bytes));
+  return submitted(
+      in_turn([&](sycl::queue& queue) { return queue.memset(pointer(to), byte, bytes); }));
 }
 
 std::unique_ptr<Event> Queue::call(std::size_t function,
                                    rust::Slice<const std::size_t> arguments) const {
   using Exported = void(sycl::queue&, const void* const*, std::optional<sycl::event>*);
-  std::optional<sycl::event> event;
   // Under OpenCL, profiling costs the device nothing, and lets a watch time such a queue's
   // commands.
   const ProfiledQueues of_the_callee(keeps_last_);
-  pointer<Exported>(function)(current(), reinterpret_cast<const void* const*>(arguments.data()),
-                              &event);
-  return submitted(std::move(event));
+  return submitted(in_turn([&](sycl::queue& queue) {
+    std::optional<sycl::event> event;
+    pointer<Exported>(function)(queue, reinterpret_cast<const void* const*>(arguments.data()),
+                                &event);
+    return event;
+  }));
 }
 
 }  // namespace sycl_clock::shim

@@ -25,6 +25,7 @@ struct CounterFacts;
 struct DeviceFacts;
 struct KernelArgument;
 struct KernelFacts;
+struct NativeHandles;
 struct RawTimestamps;
 enum class UsmKind : std::uint8_t;
 
@@ -34,6 +35,7 @@ void* loaded_symbol(const char* library, const char* name);
 void* runtime_symbol();
 bool runtime_finds(rust::Str library);
 CounterFacts level_zero_counter(const sycl::device& device);
+void* cuda_context_of(void* stream);
 // Makes the "lean twin" of a CUDA queue: a second queue on the same stream, without profiling.
 sycl::queue lean_twin(const sycl::queue& queue, const sycl::async_handler& handler);
 
@@ -41,6 +43,7 @@ struct Device : Held<sycl::device> {
   using Held::Held;
   [[nodiscard]] DeviceFacts facts() const;
   [[nodiscard]] bool is(const Device& other) const { return value == other.value; }
+  [[nodiscard]] bool reaches(const Device& peer) const;
 };
 
 std::size_t device_count();
@@ -52,6 +55,8 @@ struct Event : Held<sycl::event> {
   [[nodiscard]] bool is_complete() const;
   [[nodiscard]] RawTimestamps timestamps() const;
   [[nodiscard]] std::size_t cuda_handle() const;
+  [[nodiscard]] std::size_t native() const;
+  [[nodiscard]] std::unique_ptr<Event> duplicate() const { return std::make_unique<Event>(value); }
 };
 
 // An event of the CUDA driver, which can be recorded again and again on its stream.
@@ -69,7 +74,7 @@ class CudaEvent {
 
  private:
   void* stream_;
-  void* context_ = nullptr;
+  void* context_;
   void* event_ = nullptr;
 };
 
@@ -83,6 +88,12 @@ struct Program : Held<sycl::kernel_bundle<sycl::bundle_state::executable>> {
   [[nodiscard]] std::unique_ptr<Kernel> kernel(rust::Str name) const;
 };
 
+// An in-order queue. If it stands for an adopted queue that cannot be timed as it is, it has a
+// *partner* in the same context:
+//
+//   The adopted queue lacks   The main queue is   The partner is
+//   profiling                 the adopted one     a *stopwatch*: a new queue that takes the marks
+//   order                     a new one           the adopted one, with which it takes turns
 class Queue {
  public:
   // Errors of asynchronous work, kept until the next wait.
@@ -91,22 +102,31 @@ class Queue {
     std::vector<std::exception_ptr> pending;
   };
 
-  // `errors` is null for an adopted queue, whose errors go to its owner's async handler.
-  Queue(sycl::queue queue, std::shared_ptr<Errors> errors);
+  // `errors` is null if `queue` is an adopted one, whose errors go to its owner's async handler.
+  Queue(sycl::queue queue, std::shared_ptr<Errors> errors,
+        std::optional<sycl::queue> partner = std::nullopt);
   ~Queue();
   Queue(const Queue&) = delete;
   Queue& operator=(const Queue&) = delete;
 
   std::unique_ptr<Device> device() const;
-  bool is_in_order() const { return main_.value.is_in_order(); }
   bool has_profiling() const;
   std::size_t address() const;
   // Counts how often the queue has been submitted to, or has given out its address.
   std::uint64_t uses() const noexcept { return uses_.load(std::memory_order_relaxed); }
-  bool is_adopted() const noexcept { return !errors_; }
+  bool is_adopted() const noexcept { return !errors_ || is_unordered_; }
+  bool is_unordered() const noexcept { return is_unordered_; }
+  bool stamps_all_commands() const noexcept { return stamps_all_commands_; }
+  // It is null unless the partner is one.
+  std::unique_ptr<Queue> stopwatch() const;
+  NativeHandles native() const;
 
   void drain() const;
   void throw_pending() const;
+  void flush() const;
+  std::unique_ptr<Event> barrier() const;
+  void wait_for(const Event& event, const Queue& of) const;
+  bool shares_context(const Queue& other) const;
   void use_lean(bool lean) const;
   std::unique_ptr<Event> tag() const;
   std::unique_ptr<Event> last_event() const;
@@ -117,6 +137,7 @@ class Queue {
 
   std::size_t allocate(UsmKind kind, std::size_t bytes, std::size_t alignment) const;
   void release(std::size_t memory) const;
+  bool holds(UsmKind kind, std::size_t memory) const;
   std::unique_ptr<Event> copy(std::size_t to, std::size_t from, std::size_t bytes) const;
   std::unique_ptr<Event> copy_and_drain(std::size_t to, std::size_t from, std::size_t bytes) const;
   std::unique_ptr<Event> set_bytes(std::size_t to, std::uint8_t byte, std::size_t bytes) const;
@@ -132,10 +153,34 @@ class Queue {
   // Gives the queue to submit to, which is the lean twin while anyone has asked for that.
   sycl::queue& current() const;
   std::unique_ptr<Event> submitted(std::optional<sycl::event> event) const;
+  // Makes the later commands of one queue wait for the earlier ones of another.
+  void join(sycl::queue& waiter, sycl::queue& leader) const;
+  static void send_on(sycl::queue& queue);
+
+  // Calls `submit` with the queue to submit to. Its commands run after the earlier ones of an
+  // out-of-order partner, and before the later ones. In a batch of the engine, the watch keeps
+  // whole calls in order instead, without waiting for the owner's host tasks.
+  template <class Submit>
+  std::invoke_result_t<Submit, sycl::queue&> in_turn(const Submit& submit) const {
+    sycl::queue& queue = current();
+    if (!is_unordered_ || is_listened_to() || !partner_.value) {
+      return submit(queue);
+    }
+    join(queue, *partner_.value);
+    auto result = submit(queue);
+    join(*partner_.value, queue);
+    return result;
+  }
 
   Held<sycl::queue> main_;
   // On CUDA this is the lean twin, which records no pair of events around each kernel.
   Held<std::optional<sycl::queue>> lean_;
+  Held<std::optional<sycl::queue>> partner_;
+  // The runtime can crash if two threads use an out-of-order queue at once.
+  mutable std::mutex partner_lock_;
+  bool is_unordered_;
+  // Whether the main queue, and an out-of-order partner, have profiling.
+  bool stamps_all_commands_;
   OwnQueues handles_;
   mutable std::atomic<int> lean_users_{0};
   mutable std::atomic<std::uint64_t> uses_{0};

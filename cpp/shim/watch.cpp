@@ -43,8 +43,10 @@ tap::Instruments* instruments_for(const tap::Adapter& adapter, ur::Handle contex
 }  // namespace
 
 Watch::Watch(const OwnQueues& own)
-    : main_(own[0]),
-      lean_(own[1] == nullptr ? own[0] : own[1]),
+    : main_(own.marks),
+      lean_(own.lean),
+      unordered_(own.unordered),
+      marks_are_apart_(own.are_apart),
       adapter_(tap::adapter_of(main_)),
       context_(ask_queue(main_, ur::kQueueContext)),
       device_(ask_queue(main_, ur::kQueueDevice)),
@@ -203,6 +205,7 @@ void Watch::replay() {
   const bool has_launch = std::any_of(
       shape_.steps.begin(), shape_.steps.end(),
       [&](const Step& step) { return queue_of(step) == queue && tap::is_launch(step.kind); });
+  tap::Event previous;
   for (const Step& step : shape_.steps) {
     // On a queue that only copies, the first command stands for one launch.
     if (queue_of(step) != queue ||
@@ -216,8 +219,11 @@ void Watch::replay() {
                  ? instruments_->send_empty(step.queue, waits, out)
                  : run_graph(step.queue, twin->second.get(), waits.count, waits.events, out);
     };
-    has_failed_ |= pass(step, {}, step.has_event ? &event : nullptr, hollow) != ur::kSuccess;
-    const tap::Event released(adapter_, event);
+    // On an out-of-order queue, a command that waits is taken to wait for the one before it.
+    const bool is_chained = queue == unordered_ && step.has_waits && previous;
+    has_failed_ |= pass(step, is_chained ? previous.as_wait_list() : ur::WaitList{},
+                        step.has_event ? &event : nullptr, hollow) != ur::kSuccess;
+    previous = tap::Event(adapter_, event);
   }
   finish_call();
 }
@@ -227,7 +233,11 @@ ur::Result Watch::submit(const tap::Submission& submission) {
     return submission.enqueue(submission.waits, submission.event);
   }
   const tap::Command& command = submission.command;
-  const Step step{command.kind, name_of(submission), submission.queue, submission.event != nullptr,
+  const Step step{command.kind,
+                  name_of(submission),
+                  submission.queue,
+                  submission.event != nullptr,
+                  submission.waits.count > 0,
                   command.kind == tap::Kind::Graph ? outline_of(command.graph) : nullptr};
   return pass(step, submission.waits, submission.event,
               [&](ur::WaitList waits, ur::Handle* out) { return submission.enqueue(waits, out); });
@@ -295,10 +305,24 @@ bool Watch::open_gate() {
 // Submits an empty kernel as a mark, and gives its index.
 std::size_t Watch::mark() {
   std::vector<tap::Event>& marks = calls_.back().marks;
+  if (marks_are_apart_) {
+    follow(main_, lean_);
+  }
   has_failed_ |= !marks.emplace_back(instruments_->empty(main_, {}));
+  if (marks_are_apart_) {
+    follow(lean_, main_);
+  }
   ++behind_gate_;
   anchor_ = {};
   return marks.size() - 1;
+}
+
+// Makes the later commands of one queue wait for the earlier ones of another.
+void Watch::follow(ur::Handle waiter, ur::Handle leader) {
+  ur::Handle event = nullptr;
+  has_failed_ |= !submit_wait(leader, {}, &event);
+  const tap::Event ended(adapter_, event);
+  has_failed_ |= ended && !submit_wait(waiter, ended.as_wait_list(), nullptr);
 }
 
 void Watch::anchor() {
@@ -311,10 +335,8 @@ void Watch::anchor() {
 // Makes our own queue wait for the commands that the call has put on others.
 void Watch::join() {
   for (auto& [queue, other] : current_.others) {
-    if (ur::Handle event = nullptr; std::exchange(other.is_running, false)) {
-      has_failed_ |= !submit_wait(queue, {}, &event);
-      const tap::Event ended(adapter_, event);
-      has_failed_ |= ended && !submit_wait(lean_, ended.as_wait_list(), nullptr);
+    if (std::exchange(other.is_running, false)) {
+      follow(lean_, queue);
     }
   }
 }

@@ -44,6 +44,8 @@ class Watch final : Listener {
   rust::Vec<SeenCall> end_batch();
   [[nodiscard]] rust::Vec<SeenCommand> commands() const;
   [[nodiscard]] CommandName name(std::size_t index) const;
+  [[nodiscard]] bool is_unordered() const { return unordered_ != nullptr; }
+  [[nodiscard]] bool missed_commands() const { return take_unheard(unordered_); }
 
  private:
   // A queue that a call submits to, other than the one that is timed.
@@ -62,6 +64,7 @@ class Watch final : Listener {
     std::size_t name;
     ur::Handle queue;
     bool has_event;
+    bool has_waits;
     std::shared_ptr<const Outline> outline;
   };
 
@@ -97,6 +100,7 @@ class Watch final : Listener {
   void finish_call();
   void start_piece();
   std::size_t mark();
+  void follow(ur::Handle waiter, ur::Handle leader);
   void anchor();
   void join();
   OtherQueue* other_queue(ur::Handle queue);
@@ -112,6 +116,9 @@ class Watch final : Listener {
   // The queue with profiling, on which marks go, and the one that gates and waits go on.
   ur::Handle main_;
   ur::Handle lean_;
+  // An adopted out-of-order queue, which is treated as one of the other queues. It may be null.
+  ur::Handle unordered_;
+  bool marks_are_apart_;
   const tap::Adapter& adapter_;
   ur::Handle context_;
   ur::Handle device_;

@@ -29,8 +29,8 @@ CommandName Watch::name(std::size_t index) const {
 // or of a library's native commands does not span their work.
 bool Watch::is_stamped(const Step& step, const Shape& shape) const {
   const auto other = shape.others.find(step.queue);
-  return adapter_.backend == ur::Backend::OpenCl && step.kind != tap::Kind::Graph &&
-         step.kind != tap::Kind::Native &&
+  return adapter_.backend == ur::Backend::OpenCl && !marks_are_apart_ &&
+         step.kind != tap::Kind::Graph && step.kind != tap::Kind::Native &&
          (other == shape.others.end() ||
           (!other->second.is_foreign && (other->second.flags & ur::kProfiling) != 0));
 }
@@ -42,8 +42,8 @@ rust::Vec<SeenCommand> Watch::commands() const {
     const bool is_elsewhere = other != shape_.others.end();
     commands.push_back({step.name, reinterpret_cast<std::size_t>(queue_of(step)),
                         tap::is_launch(step.kind), step.has_event, step.kind == tap::Kind::Graph,
-                        is_elsewhere, is_elsewhere && other->second.is_foreign,
-                        is_stamped(step, shape_)});
+                        is_elsewhere, step.queue == unordered_,
+                        is_elsewhere && other->second.is_foreign, is_stamped(step, shape_)});
   }
   return commands;
 }

@@ -43,6 +43,17 @@ pub(crate) trait Watch {
 
     /// Looks up a command's [`name`](Seen::name).
     fn name(&self, index: usize) -> Result<Name>;
+
+    /// Whether the queue stands for an adopted out-of-order one. No mark then waits for host tasks,
+    /// or for the commands that the runtime holds back behind them.
+    fn is_unordered(&self) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// Whether that queue has had commands that were not seen, since this was last asked.
+    fn missed_commands(&mut self) -> Result<bool> {
+        Ok(false)
+    }
 }
 
 /// How one call is submitted.
@@ -95,6 +106,8 @@ pub struct Seen {
     pub is_graph: bool,
     /// Whether it went to another queue.
     pub is_elsewhere: bool,
+    /// Whether that queue is the adopted out-of-order one for which the timed queue stands.
+    pub is_unordered: bool,
     /// Whether that queue is of another context or device, so that no gate can hold it.
     pub is_foreign: bool,
     /// Whether its own timestamps are true, and cost the device nothing.

@@ -60,14 +60,18 @@ pub enum Error {
         "this queue has no profiling: make it with Queue::new, or with enable_profiling in C++"
     )]
     NoProfiling,
-    /// An out-of-order queue was offered for adoption.
+    /// [`Bench`](crate::Bench) was given an adopted out-of-order queue, with a runtime whose commands
+    /// it cannot see.
     #[error(
-        "the queue is out of order, so markers would not bracket its work and two threads could \
-         not share it: create it with sycl::property::queue::in_order"
+        "the queue is out of order, and only the runtime of DPC++ 2025.3 lets the engine keep its \
+         calls apart: create it with sycl::property::queue::in_order"
     )]
     OutOfOrderQueue,
-    /// A buffer was used with a queue other than its own.
-    #[error("the buffer belongs to another queue: allocate it on the queue that uses it")]
+    /// A buffer was used with a queue that cannot reach its memory.
+    #[error(
+        "the buffer belongs to another context, or to a device that this queue cannot reach: copy \
+         it to a buffer of this queue"
+    )]
     WrongQueue,
     /// An allocation failed, or is larger than the memory that there is.
     #[error("cannot allocate {bytes} bytes")]

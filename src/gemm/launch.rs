@@ -6,17 +6,22 @@ use super::{
 };
 use crate::{
     Error, Result,
-    sycl::{Buffer, DeviceBuffer, Pod, Pointer, Queue, memory},
+    sycl::{Buffer, DeviceBuffer, Pod, Pointer, Queue, View, ViewMut, memory},
 };
 use std::fmt;
 
 /// NVIDIA's matrix units take bf16 from compute capability 8.0 on.
 const BF16_CAPABILITY: u32 = 80;
 
+/// Operands that start at a multiple of this many bytes need no scratch memory beyond the shape's.
+const ALIGNED: usize = 16;
+
 /// The design, sizes and layout of a product. This mirrors `job` in cpp/kernels/gemm.cpp.
 type Job = [usize; 11];
 type Launch<T, S> =
-    unsafe fn(&Queue, Job, S, Pointer<T>, Pointer<T>, S, Pointer<S>, Pointer<T>) -> Result<()>;
+    unsafe fn(&Queue, Job, S, View<T>, View<T>, S, ViewMut<S>, &mut DeviceBuffer<T>) -> Result<()>;
+/// It takes the addresses of A and B, and stores the number of elements of scratch memory.
+type CountScratch = unsafe fn(&Queue, Job, [usize; 2], Pointer<usize>) -> Result<()>;
 
 /// What A and B can hold: `f32`, `f64` or [`bf16`].
 pub trait Element: Real + Kernels<Self::Sum> {
@@ -29,20 +34,20 @@ pub trait Real: Pod + Into<f64> + Send + Sync {
     fn round(value: f64) -> Self;
 }
 
-pub trait Kernels<Sum>: Sized {
+pub trait Kernels<Sum: Pod>: Pod {
     const PRECISION: Precision;
     const LAUNCH: Launch<Self, Sum>;
-    const COUNT_SCRATCH: unsafe fn(&Queue, Job, Pointer<usize>) -> Result<()>;
+    const COUNT_SCRATCH: CountScratch;
 }
 
 macro_rules! element {
     ($type:ty, $sum:ty, $precision:ident, $round:expr, $launch:ident, $count_scratch:ident) => {
         crate::kernels! {
             fn $launch(
-                job: Job, alpha: $sum, a: Pointer<$type>, b: Pointer<$type>,
-                beta: $sum, c: Pointer<$sum>, scratch: Pointer<$type>,
+                job: Job, alpha: $sum, a: View<$type>, b: View<$type>,
+                beta: $sum, c: ViewMut<$sum>, scratch: &mut DeviceBuffer<$type>,
             );
-            fn $count_scratch(job: Job, elements: Pointer<usize>);
+            fn $count_scratch(job: Job, operands: [usize; 2], elements: Pointer<usize>);
         }
         impl Element for $type {
             type Sum = $sum;
@@ -56,8 +61,7 @@ macro_rules! element {
         impl Kernels<$sum> for $type {
             const PRECISION: Precision = Precision::$precision;
             const LAUNCH: Launch<Self, $sum> = $launch;
-            const COUNT_SCRATCH: unsafe fn(&Queue, Job, Pointer<usize>) -> Result<()> =
-                $count_scratch;
+            const COUNT_SCRATCH: CountScratch = $count_scratch;
         }
     };
 }
@@ -97,18 +101,27 @@ impl<T: Element> Gemm<T> {
         let [transpose_a, transpose_b] = shape.transposed.map(usize::from);
         let (design, splits) = (choice.design as usize, choice.splits);
         let job = [design, splits, m, n, k, lda, ldb, ldc, transpose_a, transpose_b, batch];
-        let mut elements = 0;
-        if m > 0 && n > 0 {
+        let mut gemm = Self { shape, choice, job, scratch: Buffer::zeroed(queue, 0)? };
+        gemm.make_room_for([0, 0]).map(|()| gemm)
+    }
+
+    /// Enlarges the scratch memory if operands at these addresses need more.
+    fn make_room_for(&mut self, operands: [usize; 2]) -> Result<()> {
+        let (queue, mut elements) = (self.scratch.queue(), 0);
+        if self.shape.m > 0 && self.shape.n > 0 {
             // SAFETY: This function runs on the host, and only writes the count.
-            unsafe { T::COUNT_SCRATCH(queue, job, Pointer::new(&mut elements)) }?;
+            unsafe { T::COUNT_SCRATCH(queue, self.job, operands, Pointer::new(&mut elements)) }?;
         }
-        Ok(Self { shape, choice, job, scratch: Buffer::zeroed(queue, elements)? })
+        if elements > self.scratch.len() {
+            self.scratch = Buffer::zeroed(queue, elements)?;
+        }
+        Ok(())
     }
 
     /// Submits the product, and returns without waiting. With a `beta` of 0, C is not read.
     ///
-    /// A buffer that is too short for the shape, or belongs to another queue, is an error. C cannot
-    /// be an operand:
+    /// A buffer that is too short for the shape, or that the queue cannot reach, is an error. C
+    /// cannot be an operand:
     ///
     /// ```compile_fail,E0502
     /// # use sycl_clock::{gemm::Gemm, sycl::DeviceBuffer};
@@ -124,31 +137,38 @@ impl<T: Element> Gemm<T> {
         beta: T::Sum,
         c: &mut Buffer<T::Sum, impl memory::Kind>,
     ) -> Result<()> {
-        let [a_len, b_len, c_len] = self.shape.lengths()?;
-        let (a, b) = (self.checked("A", a, a_len)?, self.checked("B", b, b_len)?);
-        let (c, scratch) = (self.checked("C", c, c_len)?, self.scratch.pointer_at(0)?);
-        if c_len == 0 {
-            return Ok(());
-        }
-        // SAFETY: The kernels stay within the lengths just checked and the scratch that they asked
-        // for. They write only C and the scratch, which are borrowed mutably, and all belong to
-        // this queue.
-        unsafe { T::LAUNCH(self.scratch.queue(), self.job, alpha, a, b, beta, c, scratch) }
+        self.run_on_views(alpha, a.into(), b.into(), beta, c.into())
     }
 
-    fn checked<E: Pod>(
-        &self,
-        name: &str,
-        matrix: &Buffer<E, impl memory::Kind>,
-        len: usize,
-    ) -> Result<Pointer<E>> {
-        matrix.check_queue(self.scratch.queue())?;
-        if matrix.len() < len {
-            let (has, shape) = (matrix.len(), self.shape);
-            let why = format!("{name} has {has} elements, and {shape} needs {len}");
-            return Err(Error::invalid(why));
+    /// As [`run`](Self::run), on parts of buffers.
+    pub fn run_on_views(
+        &mut self,
+        alpha: T::Sum,
+        a: View<T, impl memory::Kind>,
+        b: View<T, impl memory::Kind>,
+        beta: T::Sum,
+        c: ViewMut<T::Sum, impl memory::Kind>,
+    ) -> Result<()> {
+        let (shape, needed) = (self.shape, self.shape.lengths()?);
+        for ((name, has), needs) in
+            [("A", a.len()), ("B", b.len()), ("C", c.len())].iter().zip(needed)
+        {
+            if *has < needs {
+                let why = format!("{name} has {has} elements, and {shape} needs {needs}");
+                return Err(Error::invalid(why));
+            }
         }
-        matrix.pointer_at(0)
+        if needed[2] == 0 {
+            return Ok(());
+        }
+        let (a, b, c) = (a.any_kind(), b.any_kind(), c.any_kind());
+        if !(a.address() | b.address()).is_multiple_of(ALIGNED) {
+            self.make_room_for([a.address(), b.address()])?;
+        }
+        let queue = self.scratch.queue().clone();
+        // SAFETY: The kernels stay within the lengths just checked and the scratch that they asked
+        // for. They write only C and the scratch, which are borrowed mutably.
+        unsafe { T::LAUNCH(&queue, self.job, alpha, a, b, beta, c, &mut self.scratch) }
     }
 }
 

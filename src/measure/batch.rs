@@ -19,6 +19,9 @@ use crate::{
     base::units::nanos,
 };
 
+/// The floor comes from as many skeletons as there are calls between two marks, up to this many.
+const MOST_SKELETONS: u32 = 16;
+
 /// What a batch is to hold.
 #[derive(Clone, Copy)]
 pub struct Order {
@@ -70,7 +73,8 @@ pub fn run<B: Backend>(
         piece_reads: in_pieces.then(|| gates.most_reads()),
         marks_commands: order.marks_commands,
     };
-    let skeletons = u32::from(shape.needs_skeleton());
+    let in_a_stretch = if technique.marks_each_call { 1 } else { order.calls };
+    let skeletons = u32::from(shape.needs_skeleton()) * in_a_stretch.clamp(1, MOST_SKELETONS);
     // The floor's kernels ask for events in the same proportion as the closure's commands.
     let empties = if skeletons > 0 { 0 } else { technique.floor_kernels };
     let eventless = (f64::from(empties) * shape.share_without_event()).round() as u32;

@@ -10,6 +10,13 @@ use crate::{
     base::units::nanos,
 };
 
+/// Work that is not seen must show in so many calls in a row, since a pause of the host looks alike.
+const TRIALS_FOR_UNSEEN_WORK: usize = 3;
+/// Host tasks count as work if they outlast a call's commands by this long, and by this share of
+/// their time. Shorter ones are taken to be a library's housekeeping, as dpnp has after each kernel.
+const LEAST_TASK_NS: f64 = 500e3;
+const LEAST_TASK_SHARE: f64 = 0.25;
+
 /// The commands of a closure's latest call. There are none where commands cannot be seen.
 #[derive(Default)]
 pub struct Shape(pub Vec<Seen>);
@@ -36,10 +43,11 @@ impl Shape {
             / counted().count().max(1) as f64
     }
 
-    /// Whether the floor comes from a skeleton, as a graph's must. Otherwise it follows from the
-    /// number of launches, or from their own timestamps.
+    /// Whether the floor comes from a skeleton, as a graph's must. So must that of an adopted
+    /// out-of-order queue, to hold the waits that keep its calls apart. Otherwise the floor follows
+    /// from the number of launches, or from their own timestamps.
     pub fn needs_skeleton(&self) -> bool {
-        self.any(|command| command.is_graph)
+        self.any(|command| command.is_graph || (command.is_unordered && !command.is_stamped))
             && !(self.is_long() || self.any(|command| command.is_foreign))
     }
 }
@@ -51,11 +59,20 @@ pub struct Caller<'a, B> {
     cold: bool,
     pub watch: Option<Box<dyn Watch>>,
     pub shape: Shape,
+    /// Whether the host waits for the queue after each call. It is `None` until that is decided.
+    waits: Option<bool>,
 }
 
 impl<'a, B: Backend> Caller<'a, B> {
     pub fn new(backend: &'a B, job: Job<'a, B>, cold: bool) -> Result<Self> {
-        Ok(Self { backend, job, cold, watch: backend.watch()?, shape: Shape::default() })
+        Ok(Self {
+            backend,
+            job,
+            cold,
+            watch: backend.watch()?,
+            shape: Shape::default(),
+            waits: None,
+        })
     }
 
     pub fn has_setup(&self) -> bool {
@@ -92,6 +109,9 @@ impl<'a, B: Backend> Caller<'a, B> {
             (self.job.run)(self.backend, Step::Calls(calls / turns))?;
             ns += nanos(self.backend.now() - before);
             self.tell(|watch| watch.end_call())?;
+            if self.waits == Some(true) {
+                self.backend.finish()?;
+            }
         }
         Ok(ns)
     }
@@ -139,6 +159,36 @@ impl<'a, B: Backend> Caller<'a, B> {
                 .reduce(|sum, ns| sum + ns)
                 .unwrap_or(between as f64 - nanos(submitted - began)),
         ])
+    }
+
+    /// Whether the host must wait for each call, so that no gate can hold it.
+    pub fn must_wait(&mut self) -> Result<bool> {
+        if self.waits.is_none() {
+            let mut has_unseen = self.tell(|watch| watch.is_unordered())?;
+            for _ in 0..TRIALS_FOR_UNSEEN_WORK {
+                has_unseen = has_unseen && self.shows_unseen_work()?;
+            }
+            self.waits = Some(has_unseen);
+        }
+        Ok(self.waits == Some(true) || self.shape.any(|command| command.is_foreign))
+    }
+
+    /// Makes a call on an out-of-order queue, and tells whether it had work that no mark waits for.
+    /// On the CPU device a host task can be the work itself, as that of oneMKL is.
+    fn shows_unseen_work(&mut self) -> Result<bool> {
+        self.set_up()?;
+        self.tell(|watch| watch.missed_commands().and_then(|_| watch.begin_batch()))?;
+        let (backend, began) = (self.backend, self.backend.now());
+        self.call(1, Plan::default(), || ())?;
+        backend.sit_out(&backend.mark()?)?;
+        let seen_ns = nanos(backend.now() - began);
+        backend.finish()?;
+        let task_ns = nanos(backend.now() - began) - seen_ns;
+        self.end_unread_batch()?;
+        let is_long = task_ns > LEAST_TASK_NS.max(LEAST_TASK_SHARE * seen_ns);
+        Ok(self.shape.0.is_empty()
+            || (is_long && backend.runs_on_host_cores())
+            || self.tell(|watch| watch.missed_commands())?)
     }
 
     /// Ends a batch that gives no sample, so that bad timestamps do not matter.

@@ -1,22 +1,23 @@
 //! Lists the commands of a call, with the share of the time that each has.
 
 use super::{Command, sampler::Sampler};
-use crate::{Backend, Result, base::stats::median};
+use crate::{Backend, Result, backend::watch::Seen, base::stats::median};
 use std::collections::BTreeMap;
 
 /// Lists the commands, the longest first. If they differ, `surveys` more calls are made to time
 /// each.
 pub fn list<B: Backend>(sampler: &mut Sampler<B>, surveys: usize) -> Result<Vec<Command>> {
+    let is_astray = |command: &Seen| command.is_elsewhere && !command.is_unordered;
     let mut groups = BTreeMap::<_, (u32, Vec<f64>)>::new();
     for command in &sampler.caller.shape.0 {
-        groups.entry((command.name, command.is_elsewhere)).or_default().0 += 1;
+        groups.entry((command.name, is_astray(command))).or_default().0 += 1;
     }
     let can_time = groups.len() > 1 && !sampler.caller.shape.any(|command| command.is_foreign);
     for _ in 0..if can_time { surveys } else { 0 } {
         let times = sampler.time_commands()?;
         groups.values_mut().for_each(|(_, sums)| sums.push(0.0));
         for (command, ns) in sampler.caller.shape.0.iter().zip(times) {
-            let group = groups.get_mut(&(command.name, command.is_elsewhere));
+            let group = groups.get_mut(&(command.name, is_astray(command)));
             group.and_then(|(_, sums)| sums.last_mut()).into_iter().for_each(|sum| *sum += ns);
         }
     }

@@ -236,7 +236,7 @@ impl<'a, B: Backend> Sampler<'a, B> {
 
     /// Runs a batch, and again with one call while its timestamps are bad.
     fn run(&mut self, order: &mut Order) -> Result<Batch> {
-        if self.caller.shape.any(|command| command.is_foreign) {
+        if self.caller.must_wait()? {
             self.gates.give_up();
         }
         let mut lost = 0;

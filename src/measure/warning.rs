@@ -74,8 +74,9 @@ impl fmt::Display for Warning {
                 "no work seen on this queue: submit to the queue that the closure is given"
             }
             Self::Ungated => {
-                "ungated: the time includes the host's. The closure waits for the device, or makes \
-                 the driver wait. Move waits, copies to the host and allocations out of it"
+                "ungated: the time includes the host's. The closure waits for the device, makes the \
+                 driver wait, or has its work in host tasks. Move waits, copies to the host and \
+                 allocations out of it"
             }
             Self::LaunchBound => {
                 "launch-bound: the device time is right, but the host needs longer to submit the \

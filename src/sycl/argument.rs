@@ -1,11 +1,10 @@
 //! What can be passed to a kernel.
 
-use super::Queue;
-use crate::{Error, Result};
+use super::allocation::Access;
 use bytemuck::Pod;
 use std::{any::TypeId, marker::PhantomData};
 
-/// A kernel's argument: a [`Buffer`](super::Buffer) by reference, a [`Pointer`], a number or other
+/// A kernel's argument: a [`Buffer`](super::Buffer) by reference, a view of one, a [`Pointer`], a number or other
 /// [`Pod`] by value, or [`LocalMemory`].
 pub trait Argument: Sealed {}
 
@@ -29,24 +28,17 @@ pub struct Described<'a> {
     pub(super) size: usize,
     /// The value, or the pointer, as the kernel receives it.
     pub(super) bytes: &'a [u8],
-    owner: Option<&'a Queue>,
-}
-
-impl Described<'_> {
-    /// Refuses a buffer of another queue. A buffer waits only for its own queue, so no other may
-    /// use it.
-    pub(super) fn check_queue(&self, queue: &Queue) -> Result<()> {
-        if self.owner.is_none_or(|owner| owner == queue) { Ok(()) } else { Err(Error::WrongQueue) }
-    }
+    /// What a kernel may do to the buffer behind it.
+    pub(super) access: Option<Access<'a>>,
 }
 
 pub(super) fn pointer<'a, T>(
     address: &'a usize,
     writable: bool,
-    owner: Option<&'a Queue>,
+    access: Option<Access<'a>>,
 ) -> Described<'a> {
     let bytes = bytemuck::bytes_of(address);
-    Described { kind: Kind::Pointer { writable }, size: size_of::<T>(), bytes, owner }
+    Described { kind: Kind::Pointer { writable }, size: size_of::<T>(), bytes, access }
 }
 
 impl<T: Pod> Argument for T {}
@@ -62,7 +54,7 @@ impl<T: Pod> Sealed for T {
         } else {
             Kind::Struct
         };
-        Described { kind, size: size_of::<T>(), bytes: bytemuck::bytes_of(self), owner: None }
+        Described { kind, size: size_of::<T>(), bytes: bytemuck::bytes_of(self), access: None }
     }
 }
 
@@ -111,6 +103,6 @@ impl LocalMemory {
 impl Argument for LocalMemory {}
 impl Sealed for LocalMemory {
     fn describe(&self) -> Described<'_> {
-        Described { kind: Kind::Local, size: self.0, bytes: &[], owner: None }
+        Described { kind: Kind::Local, size: self.0, bytes: &[], access: None }
     }
 }

@@ -1,11 +1,11 @@
-//! Events and their timestamps.
+//! Events, their timestamps, and the order that they give to queues.
 
 use super::{Queue, ffi};
 use crate::{Error, Result};
 use cxx::UniquePtr;
 use std::time::Duration;
 
-/// One submitted command. Dropping it does not wait.
+/// One submitted command. Dropping it does not wait, and it can be [awaited](super::Completion).
 #[derive(derive_more::Debug)]
 #[debug("Event({})", queue.device())]
 pub struct Event {
@@ -61,5 +61,23 @@ impl Event {
         let Timestamps { start_ns, end_ns, .. } = self.timestamps()?;
         let ns = self.queue.device().clock().counter(end_ns).command_ns(start_ns, end_ns);
         ns.map(Duration::from_nanos).map_err(Error::Timestamps)
+    }
+}
+
+impl Queue {
+    /// Gives an event that ends once all work submitted so far has, and returns without waiting.
+    pub fn barrier(&self) -> Result<Event> {
+        Ok(Event::new(self, self.0.raw.barrier()?))
+    }
+
+    /// Makes all later work on this queue wait for an event, and returns without waiting. The event
+    /// can be of any queue, device or context.
+    ///
+    /// Work that shares a [`Buffer`](super::Buffer) is put in order without this.
+    pub fn wait_for(&self, event: &Event) -> Result<()> {
+        if event.queue != *self {
+            self.0.raw.wait_for(&event.raw, &event.queue.0.raw)?;
+        }
+        Ok(())
     }
 }

@@ -71,6 +71,16 @@ mod bridge {
         end: u64,
     }
 
+    /// A driver's handles. Under CUDA there is no platform, and the device is a number.
+    struct NativeHandles {
+        platform: usize,
+        device: usize,
+        context: usize,
+        queue: usize,
+        /// Whether `queue` is an immediate command list of Level Zero.
+        is_list: bool,
+    }
+
     struct KernelFacts {
         /// The number of the kernel's parameters, which is negative if the runtime cannot tell.
         parameters: i64,
@@ -112,6 +122,7 @@ mod bridge {
         has_event: bool,
         is_graph: bool,
         is_elsewhere: bool,
+        is_unordered: bool,
         is_foreign: bool,
         is_stamped: bool,
     }
@@ -135,6 +146,8 @@ mod bridge {
         fn device_at(index: usize) -> Result<UniquePtr<Device>>;
         fn facts(self: &Device) -> Result<DeviceFacts>;
         fn is(self: &Device, other: &Device) -> bool;
+        /// Lets this device use another's memory if it can, and tells whether it can.
+        fn reaches(self: &Device, peer: &Device) -> Result<bool>;
 
         type Event;
         fn wait(self: &Event) -> Result<()>;
@@ -142,6 +155,8 @@ mod bridge {
         fn timestamps(self: &Event) -> Result<RawTimestamps>;
         /// The `CUevent` of a profiling tag.
         fn cuda_handle(self: &Event) -> Result<usize>;
+        fn native(self: &Event) -> Result<usize>;
+        fn duplicate(self: &Event) -> Result<UniquePtr<Event>>;
 
         type CudaEvent;
         /// Makes a CUDA event for this queue's stream. The caller must record it only while the
@@ -168,6 +183,8 @@ mod bridge {
         fn end_batch(self: Pin<&mut Watch>) -> Result<Vec<SeenCall>>;
         fn commands(self: &Watch) -> Result<Vec<SeenCommand>>;
         fn name(self: &Watch, index: usize) -> Result<CommandName>;
+        fn is_unordered(self: &Watch) -> Result<bool>;
+        fn missed_commands(self: &Watch) -> Result<bool>;
 
         type Program;
         /// Finds a kernel by name, and gives null if there is none.
@@ -181,11 +198,16 @@ mod bridge {
         /// Copies a C++ queue's handle. `address` must be that of a live `sycl::queue`.
         unsafe fn adopt_queue(address: usize) -> Result<UniquePtr<Queue>>;
         fn device(self: &Queue) -> Result<UniquePtr<Device>>;
-        fn is_in_order(self: &Queue) -> Result<bool>;
         fn has_profiling(self: &Queue) -> Result<bool>;
         fn address(self: &Queue) -> usize;
         fn drain(self: &Queue) -> Result<()>;
         fn throw_pending(self: &Queue) -> Result<()>;
+        fn flush(self: &Queue) -> Result<()>;
+        fn barrier(self: &Queue) -> Result<UniquePtr<Event>>;
+        /// Makes later commands wait for an event `of` another queue.
+        fn wait_for(self: &Queue, event: &Event, of: &Queue) -> Result<()>;
+        fn shares_context(self: &Queue, other: &Queue) -> Result<bool>;
+        fn native(self: &Queue) -> Result<NativeHandles>;
         fn use_lean(self: &Queue, lean: bool) -> Result<()>;
         fn tag(self: &Queue) -> Result<UniquePtr<Event>>;
         /// Under OpenCL, gives the event of the latest submission if that had one. Otherwise it
@@ -194,9 +216,17 @@ mod bridge {
         fn uses(self: &Queue) -> u64;
         fn latest_elsewhere(self: &Queue) -> u64;
         fn is_adopted(self: &Queue) -> bool;
+        /// Whether it stands for an adopted out-of-order queue.
+        fn is_unordered(self: &Queue) -> bool;
+        fn stamps_all_commands(self: &Queue) -> bool;
+        /// For an adopted in-order queue without profiling, gives the queue that takes its marks.
+        /// Otherwise it gives null.
+        fn stopwatch(self: &Queue) -> Result<UniquePtr<Queue>>;
 
         /// Allocates memory and gives its address, or zero if the allocation fails.
         fn allocate(self: &Queue, kind: UsmKind, bytes: usize, alignment: usize) -> Result<usize>;
+        /// Whether an address lies in memory of this kind, context and device.
+        fn holds(self: &Queue, kind: UsmKind, memory: usize) -> Result<bool>;
         /// Frees memory. It must have come from `allocate`, and nothing may use it any more.
         unsafe fn release(self: &Queue, memory: usize) -> Result<()>;
         /// Submits a copy. Both ranges must stay valid, and untouched by the host, until it ends.
@@ -247,7 +277,7 @@ mod bridge {
 macro_rules! thread_safe {
     ($($handle:ty),*) => {$(
         // SAFETY: SYCL 2020 makes its objects' member functions thread-safe, and the shim's own
-        // state is atomic or locked. Only out-of-order queues break that, and none is accepted.
+        // state is atomic or locked. Only out-of-order queues break that, and the shim locks them.
         unsafe impl Send for $handle {}
         // SAFETY: The reasons for `Send` also let threads share a handle.
         unsafe impl Sync for $handle {}

@@ -2,6 +2,7 @@
 
 use super::{
     Argument, Event, Queue,
+    allocation::{self, Ending},
     argument::{Described, Kind},
 };
 use crate::{Error, Result};
@@ -29,8 +30,8 @@ use std::slice;
 /// [`Result`](crate::Result). Parameters are [`Argument`](crate::sycl::Argument)s. Leave out
 /// `-> Event` if the C++ function returns nothing, or if you do not need its event.
 ///
-/// A C++ exception is an error. So is a buffer of another queue, and a declaration that differs
-/// from the C++ one in the number, size, kind or constness of its parameters.
+/// A C++ exception is an error. So is a buffer that the queue cannot reach, and a declaration
+/// that differs from the C++ one in the number, size, kind or constness of its parameters.
 ///
 /// # Safety
 /// The caller of a declared function vouches that it stays within its buffers, writes to none that
@@ -155,10 +156,9 @@ pub unsafe fn call_export<R: Returned, const N: usize>(
     if R::NEEDS_EVENT && !export.returns_event {
         return mismatch("C++ returns nothing, Rust expects an event".into());
     }
-    let mut addresses = [0; N];
+    let (mut addresses, mut accesses) = ([0; N], [None; N]);
     for (index, (argument, parameter)) in arguments.iter().zip(parameters).enumerate() {
         let argument = argument.describe();
-        argument.check_queue(queue)?;
         if !parameter.accepts(&argument) {
             return mismatch(format!(
                 "argument {} is {} in C++, and {} in Rust",
@@ -168,8 +168,11 @@ pub unsafe fn call_export<R: Returned, const N: usize>(
             ));
         }
         addresses[index] = argument.bytes.as_ptr() as usize;
+        accesses[index] = argument.access;
     }
-    // SAFETY: Each address holds a value of its parameter's size, borrowed for this call.
-    let event = unsafe { queue.0.raw.call(export.call, &addresses) }?;
+    let event = allocation::submit(queue, &accesses, Ending::Unknown, || {
+        // SAFETY: Each address holds a value of its parameter's size, borrowed for this call.
+        Ok(unsafe { queue.0.raw.call(export.call, &addresses) }?)
+    })?;
     Ok(R::from_event(|| Event::new(queue, event)))
 }

@@ -3,7 +3,7 @@
 //! The trait `Instruments` and the enum `Instrument` in src/backend/instruments.rs explain them.
 
 use super::{
-    Api, Buffer, DeviceBuffer, DeviceKind, ErrorCode, Event, Pointer, Queue, buffer::allocate,
+    Api, Buffer, DeviceBuffer, DeviceKind, ErrorCode, Event, Pointer, Queue, allocation::allocate,
     ffi::UsmKind, sysman, timeline::Mark,
 };
 use crate::{
@@ -53,7 +53,8 @@ impl Backend for Queue {
 
 impl Instruments for Queue {
     fn stamping(&self) -> Stamping {
-        if self.api() == Api::OpenCl { Stamping::Commands } else { Stamping::Marks }
+        let is_stamped = self.api() == Api::OpenCl && self.0.raw.stamps_all_commands();
+        if is_stamped { Stamping::Commands } else { Stamping::Marks }
     }
 
     fn learned(&self) -> &Learned {

@@ -1,11 +1,14 @@
 //! The SYCL back end: devices, queues, events, buffers and kernels.
 //!
-//! Safe code here cannot race with the device or reach freed memory. Queues are in-order, a buffer
-//! belongs to one queue and waits for it before it is read or freed, and only launching a kernel
-//! that this crate did not write is `unsafe`.
+//! Safe code here cannot race with the device or reach freed memory. Queues are in-order, work on
+//! different queues is put in order where it shares a buffer, and a buffer waits for its work before
+//! it is read or freed. Only launching a kernel that this crate did not write is `unsafe`, and taking
+//! over a queue or memory from other code.
 
+mod allocation;
 mod argument;
 mod buffer;
+mod completion;
 mod device;
 mod device_info;
 mod event;
@@ -13,7 +16,9 @@ mod event_clock;
 mod ffi;
 mod foreign;
 mod instruments;
+pub mod memory;
 mod missing_gpu;
+mod native;
 mod program;
 mod queue;
 mod random;
@@ -22,20 +27,27 @@ mod raw_queue;
 mod selector;
 mod sysman;
 mod timeline;
+mod uses;
+mod view;
+mod view_mut;
 mod watch;
 
 pub use crate::base::error_code::ErrorCode;
 pub use argument::{Argument, LocalMemory, Pointer};
-pub use buffer::{Buffer, DeviceBuffer, HostBuffer, SharedBuffer, memory};
+pub use buffer::{Buffer, DeviceBuffer, HostBuffer, SharedBuffer};
 pub use bytemuck::Pod;
+pub use completion::Completion;
 pub use device::{Device, Platform, devices, missing_gpus, physical_devices, platforms};
 pub use device_info::{Api, DeviceInfo, DeviceKind};
 pub use event::{Event, Timestamps};
 #[doc(hidden)]
 pub use foreign::{Export, Returned, call_export};
+pub use native::Native;
 pub use program::{Kernel, Program};
 pub use queue::Queue;
 pub use random::Random;
 pub use range::Range;
 pub use selector::{Candidate, Selector, gpu_selector_by_cu};
 pub(crate) use timeline::Mark;
+pub use view::View;
+pub use view_mut::ViewMut;

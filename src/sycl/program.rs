@@ -1,6 +1,11 @@
 //! Kernels that are compiled or loaded at run time.
 
-use super::{Argument, Event, Queue, Range, argument::Kind, ffi};
+use super::{
+    Argument, Event, Queue, Range,
+    allocation::{self, Ending},
+    argument::Kind,
+    ffi,
+};
 use crate::{Error, Result};
 use cxx::UniquePtr;
 use std::sync::{Arc, Mutex};
@@ -108,7 +113,7 @@ pub struct Kernel {
 impl Kernel {
     /// Submits the kernel, and returns without waiting.
     ///
-    /// The range, the local memory and the buffers' queue are always checked. The number and sizes
+    /// The range, the local memory and the buffers' context are always checked. The number and sizes
     /// of the arguments are checked where the driver can tell them.
     ///
     /// # Safety
@@ -124,20 +129,19 @@ impl Kernel {
             return Err(Error::invalid(format!("`{}` was built for {}", self.name, self.device)));
         }
         range.check(self.device.info(), self.facts.max_work_group)?;
-        let arguments = self.marshal(queue, arguments)?;
+        let accesses = Vec::from_iter(arguments.iter().map(|argument| argument.describe().access));
+        let arguments = self.marshal(arguments)?;
         let local = range.local.as_ref().map_or(&[][..], |local| local);
-        let _alone = self.in_use.lock();
-        // SAFETY: The range is checked, the values are borrowed, and the caller vouches for the
-        // rest.
-        let event = unsafe { queue.0.raw.launch(&self.raw, &range.global, local, &arguments) }?;
+        let event = allocation::submit(queue, &accesses, Ending::Event, || {
+            let _alone = self.in_use.lock();
+            // SAFETY: The range is checked, the values are borrowed, and the caller vouches for the
+            // rest.
+            Ok(unsafe { queue.0.raw.launch(&self.raw, &range.global, local, &arguments) }?)
+        })?;
         Ok(Event::new(queue, event))
     }
 
-    fn marshal(
-        &self,
-        queue: &Queue,
-        arguments: &[&dyn Argument],
-    ) -> Result<Vec<ffi::KernelArgument>> {
+    fn marshal(&self, arguments: &[&dyn Argument]) -> Result<Vec<ffi::KernelArgument>> {
         let mismatch = |mismatch| Err(Error::Signature { kernel: self.name.clone(), mismatch });
         let (taken, given) = (self.facts.parameters, arguments.len());
         if usize::try_from(taken).is_ok_and(|taken| taken != given) {
@@ -146,7 +150,6 @@ impl Kernel {
         let mut room = self.device.info().local_memory_bytes as usize;
         let mut marshalled = Vec::with_capacity(arguments.len());
         for argument in arguments.iter().map(|argument| argument.describe()) {
-            argument.check_queue(queue)?;
             let (kind, address) = match argument.kind {
                 Kind::Pointer { .. } => {
                     (ffi::ArgumentKind::Pointer, bytemuck::pod_read_unaligned(argument.bytes))

@@ -6,6 +6,9 @@
 //! | CUDA | a profiling tag, read through the driver | the adapter's own timestamps coarsen |
 //! | OpenCL | an empty kernel, and the command before it | Intel GPUs can stamp tags and barriers early |
 //! | others | the start of an empty kernel | Level Zero's tags read 0 until ready, and a kernel shorter than a tick ends 224 s late |
+//!
+//! A tag needs no profiling. For an adopted queue without that, an empty kernel goes on a second
+//! queue, the *stopwatch*, and each of the two waits for the other.
 
 use super::{Api, DeviceKind, Event, Queue, ffi, watch};
 use crate::{
@@ -70,7 +73,7 @@ impl Timeline for Queue {
     type Mark = Mark;
 
     fn prepare(&self) -> Result<()> {
-        if !self.has_profiling() {
+        if !self.has_profiling() && self.0.stopwatch.is_none() {
             return Err(Error::NoProfiling);
         }
         if self.0.prepared.get().is_none() {
@@ -84,8 +87,16 @@ impl Timeline for Queue {
 
     fn mark(&self) -> Result<Mark> {
         let previous = self.0.raw.last_event()?;
-        let event =
-            if self.api() == Api::Cuda { self.0.raw.tag()? } else { self.empty_kernel()?.raw };
+        let event = match &self.0.stopwatch {
+            _ if self.api() == Api::Cuda => self.0.raw.tag()?,
+            None => self.empty_kernel()?.raw,
+            Some(stopwatch) => {
+                stopwatch.wait_for(&self.barrier()?)?;
+                let marker = stopwatch.empty_kernel()?;
+                self.wait_for(&marker)?;
+                marker.raw
+            }
+        };
         Ok(Mark::Marker(event, previous))
     }
 
@@ -141,7 +152,7 @@ impl Submission for Queue {
     }
 
     fn light_mark(&self) -> Result<Mark> {
-        if self.api() != Api::Cuda {
+        if self.api() != Api::Cuda || self.0.raw.is_unordered() {
             return self.mark();
         }
         // SAFETY: Only this queue records the events of its pool.

@@ -14,10 +14,14 @@ struct QueueWatch {
     _queue: Queue,
 }
 
-/// Gives `None` with a runtime whose commands cannot be seen.
+/// Gives `None` with a runtime whose commands cannot be seen. Nothing can then keep the calls
+/// on an out-of-order queue apart, so that is an error.
 pub(super) fn watch(queue: &Queue) -> Result<Option<Box<dyn Watch>>> {
     // SAFETY: The wrapper keeps the queue alive, and cannot be sent to another thread.
     let raw = unsafe { queue.0.raw.watch_calls() }?;
+    if raw.is_null() && queue.0.raw.is_unordered() {
+        return Err(Error::OutOfOrderQueue);
+    }
     Ok((!raw.is_null()).then(|| Box::new(QueueWatch { raw, _queue: queue.clone() }) as _))
 }
 
@@ -83,6 +87,7 @@ impl Watch for QueueWatch {
             has_event: command.has_event,
             is_graph: command.is_graph,
             is_elsewhere: command.is_elsewhere,
+            is_unordered: command.is_unordered,
             is_foreign: command.is_foreign,
             is_stamped: command.is_stamped,
         };
@@ -97,5 +102,13 @@ impl Watch for QueueWatch {
             demangle(&kernel).unwrap_or(kernel)
         };
         Ok(Name { text, spill_bytes })
+    }
+
+    fn is_unordered(&self) -> Result<bool> {
+        Ok(self.raw.is_unordered()?)
+    }
+
+    fn missed_commands(&mut self) -> Result<bool> {
+        Ok(self.raw.missed_commands()?)
     }
 }

@@ -1,4 +1,5 @@
 // What the card says about itself.
+#include <array>
 #include <chrono>
 
 #include "counter.hpp"
@@ -20,9 +21,26 @@ constexpr std::size_t kMostPatternBytes = 128;
 std::uint32_t global_timestamp_bits() { return std::max(36U, card().kernel_timestamp_bits); }
 
 ze_result_t get(ze_driver_handle_t /*driver*/, std::uint32_t* count, ze_device_handle_t* devices) {
-  if (wants_item(count, devices)) {
-    *devices = only<ze_device_handle_t>();
+  // The cards are alike, and differ only in their handles.
+  static std::array<std::uint64_t, 2> places{};
+  const std::uint32_t cards = faults().two_cards ? 2 : 1;
+  const bool wants_items = *count > 0 && devices != nullptr;
+  *count = wants_items ? std::min(*count, cards) : cards;
+  for (std::uint32_t index = 0; wants_items && index < *count; ++index) {
+    devices[index] = reinterpret_cast<ze_device_handle_t>(&places.at(index));
   }
+  return ZE_RESULT_SUCCESS;
+}
+
+ze_result_t can_access_peer(ze_device_handle_t device, ze_device_handle_t peer, ze_bool_t* can) {
+  *can = static_cast<ze_bool_t>(device == peer || !faults().no_peers);
+  return ZE_RESULT_SUCCESS;
+}
+
+ze_result_t peer_properties(ze_device_handle_t device, ze_device_handle_t peer,
+                            ze_device_p2p_properties_t* properties) {
+  cleared(properties).flags =
+      device == peer || !faults().no_peers ? ZE_DEVICE_P2P_PROPERTY_FLAG_ACCESS : 0;
   return ZE_RESULT_SUCCESS;
 }
 
@@ -147,6 +165,8 @@ ze_result_t global_timestamps(ze_device_handle_t /*device*/, std::uint64_t* host
 extern "C" ze_result_t zeGetDeviceProcAddrTable(ze_api_version_t /*version*/,
                                                 ze_device_dditable_t* pDdiTable) {
   pDdiTable->pfnGet = entry<get>;
+  pDdiTable->pfnCanAccessPeer = entry<can_access_peer>;
+  pDdiTable->pfnGetP2PProperties = entry<peer_properties>;
   pDdiTable->pfnGetSubDevices = entry<sub_devices>;
   pDdiTable->pfnGetRootDevice = entry<root_device>;
   pDdiTable->pfnGetProperties = entry<properties>;

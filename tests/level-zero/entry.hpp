@@ -64,7 +64,7 @@ ze_result_t destroy(typename Object::Handle handle) {
   return ZE_RESULT_SUCCESS;
 }
 
-// The one handle of a kind that has no state: the driver, its device or a context.
+// The one handle of a kind that has no state: the driver or a context.
 template <class Handle>
 Handle only() {
   static std::uint64_t place = 0;

@@ -19,14 +19,15 @@ struct Allocation {
   void* base;
   std::size_t bytes;
   ze_memory_type_t kind;
+  ze_device_handle_t device;
   std::uint64_t id;
 };
 
 class Allocations {
  public:
-  void add(void* base, std::size_t bytes, ze_memory_type_t kind) {
+  void add(void* base, std::size_t bytes, ze_memory_type_t kind, ze_device_handle_t device) {
     const std::scoped_lock hold(lock_);
-    by_end_[number(base) + bytes] = {base, bytes, kind, ++count_};
+    by_end_[number(base) + bytes] = {base, bytes, kind, device, ++count_};
   }
 
   std::optional<Allocation> holding(const void* address) {
@@ -64,7 +65,8 @@ Allocations& allocations() {
   return *allocations;
 }
 
-ze_result_t allocate(ze_memory_type_t kind, std::size_t bytes, std::size_t alignment, void** base) {
+ze_result_t allocate(ze_memory_type_t kind, ze_device_handle_t device, std::size_t bytes,
+                     std::size_t alignment, void** base) {
   if (bytes == 0 || bytes > card().memory_bytes) {
     return ZE_RESULT_ERROR_UNSUPPORTED_SIZE;
   }
@@ -72,26 +74,26 @@ ze_result_t allocate(ze_memory_type_t kind, std::size_t bytes, std::size_t align
     return kind == ZE_MEMORY_TYPE_HOST ? ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY
                                        : ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY;
   }
-  allocations().add(*base, bytes, kind);
+  allocations().add(*base, bytes, kind, device);
   return ZE_RESULT_SUCCESS;
 }
 
 ze_result_t allocate_host(ze_context_handle_t /*context*/, const ze_host_mem_alloc_desc_t* /*host*/,
                           std::size_t bytes, std::size_t alignment, void** base) {
-  return allocate(ZE_MEMORY_TYPE_HOST, bytes, alignment, base);
+  return allocate(ZE_MEMORY_TYPE_HOST, nullptr, bytes, alignment, base);
 }
 
 ze_result_t allocate_device(ze_context_handle_t /*context*/,
                             const ze_device_mem_alloc_desc_t* /*on_device*/, std::size_t bytes,
-                            std::size_t alignment, ze_device_handle_t /*device*/, void** base) {
-  return allocate(ZE_MEMORY_TYPE_DEVICE, bytes, alignment, base);
+                            std::size_t alignment, ze_device_handle_t device, void** base) {
+  return allocate(ZE_MEMORY_TYPE_DEVICE, device, bytes, alignment, base);
 }
 
 ze_result_t allocate_shared(ze_context_handle_t /*context*/,
                             const ze_device_mem_alloc_desc_t* /*on_device*/,
                             const ze_host_mem_alloc_desc_t* /*host*/, std::size_t bytes,
-                            std::size_t alignment, ze_device_handle_t /*device*/, void** base) {
-  return allocate(ZE_MEMORY_TYPE_SHARED, bytes, alignment, base);
+                            std::size_t alignment, ze_device_handle_t device, void** base) {
+  return allocate(ZE_MEMORY_TYPE_SHARED, device, bytes, alignment, base);
 }
 
 ze_result_t release(ze_context_handle_t /*context*/, void* base) {
@@ -122,8 +124,7 @@ ze_result_t properties(ze_context_handle_t /*context*/, const void* address,
     out.pageSize = kPageBytes;
   }
   if (device != nullptr) {
-    const bool on_device = allocation && allocation->kind != ZE_MEMORY_TYPE_HOST;
-    *device = on_device ? only<ze_device_handle_t>() : nullptr;
+    *device = allocation ? allocation->device : nullptr;
   }
   return ZE_RESULT_SUCCESS;
 }

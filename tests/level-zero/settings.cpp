@@ -67,7 +67,9 @@ bool add_fault(const std::string& fault, Settings& settings) {
                                                  {"no-clock", &faults.no_clock},
                                                  {"old-driver", &faults.old_driver},
                                                  {"hot", &faults.hot},
-                                                 {"spills", &faults.spills}};
+                                                 {"spills", &faults.spills},
+                                                 {"two-cards", &faults.two_cards},
+                                                 {"no-peers", &faults.no_peers}};
   const std::size_t equals = fault.find('=');
   const std::string name = fault.substr(0, equals);
   const std::string value = equals == std::string::npos ? "" : fault.substr(equals + 1);
@@ -106,8 +108,8 @@ Settings from_environment() try {
       throw std::invalid_argument(
           "STAND_IN_FAULTS holds `" + fault +
           "`, and the faults are wrap, wrap=TIME, bits=16 to 64, clock=FACTOR, blind-gate, "
-          "old-compiler, no-clock, signal=TIME, old-driver, ramp=TIME, hot and spills, with a TIME "
-          "such as 20us or 3s");
+          "old-compiler, no-clock, signal=TIME, old-driver, ramp=TIME, hot, spills, two-cards and "
+          "no-peers, with a TIME such as 20us or 3s");
     }
   }
   return settings;

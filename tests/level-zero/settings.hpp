@@ -40,6 +40,8 @@ struct Faults {
   std::chrono::nanoseconds ramp{};
   bool hot = false;
   bool spills = false;
+  bool two_cards = false;
+  bool no_peers = false;
 };
 
 struct Settings {

@@ -32,7 +32,7 @@ impl Lane<Queue> {
             })
         };
         // Under CUDA a command's own timestamps coarsen as the process ages, so markers are used.
-        if self.backend().api() == Api::Cuda {
+        if self.backend().api() == Api::Cuda || !self.backend().has_profiling() {
             return self.kernel(name, kind, submit).map(drop);
         }
         self.record(name, kind, |queue| Ok((None, submit(queue)?, ())))

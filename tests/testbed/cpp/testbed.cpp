@@ -1,7 +1,11 @@
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <stdexcept>
 #include <sycl_clock_export.hpp>
+#include <thread>
+
+#include "../../tap/spin.hpp"
 
 namespace testbed {
 
@@ -25,6 +29,32 @@ void touch_in_cpp_loop(sycl::queue& q, float* x, std::uint32_t launches) {
   }
 }
 
+// Spins for about so many nanoseconds, once an event has ended.
+sycl::event spin_after(sycl::queue& q, const std::vector<sycl::event>& before, std::uint64_t ns) {
+  if (q.get_device().is_gpu() && q.get_backend() != sycl::backend::ext_oneapi_cuda) {
+    return q.single_task(before, [=] { spin_for<sycl_clock::cycle_clock>(ns); });
+  }
+  return q.single_task(before, [=] { spin_for<sycl_clock::nanosecond_clock>(ns); });
+}
+
+sycl::event touch_late(sycl::queue& q, float* x, int then_throw) {
+  const sycl::event early = spin_after(q, {}, 0);
+  spin_after(q, {}, 20'000'000);
+  touch_once(q, x);
+  if (then_throw != 0) throw std::runtime_error("after submitting");
+  return early;
+}
+
+void hold(sycl::queue& q, const std::uint32_t* released) {
+  q.submit([&](sycl::handler& h) {
+    h.host_task([=] {
+      while (__atomic_load_n(released, __ATOMIC_ACQUIRE) == 0) {
+        std::this_thread::sleep_for(std::chrono::milliseconds(1));
+      }
+    });
+  });
+}
+
 void throws(sycl::queue& q, int what) {
   if (what == 0) throw std::runtime_error("from the function");
   if (what == 1) throw sycl::exception(sycl::errc::nd_range, "from SYCL");
@@ -41,6 +71,9 @@ SYCL_CLOCK_EXPORT(affine);
 SYCL_CLOCK_EXPORT(touch_once);
 SYCL_CLOCK_EXPORT(touch_and_wait);
 SYCL_CLOCK_EXPORT(touch_in_cpp_loop);
+SYCL_CLOCK_EXPORT_AS(affine_on_views, affine);
+SYCL_CLOCK_EXPORT(touch_late);
+SYCL_CLOCK_EXPORT(hold);
 SYCL_CLOCK_EXPORT(throws);
 SYCL_CLOCK_EXPORT(native_stream);
 
@@ -50,9 +83,36 @@ SYCL_CLOCK_EXPORT(native_stream);
 extern "C" void* program_open(bool in_order, bool profiling) {
   const sycl::property::queue::in_order ordered;
   const sycl::property::queue::enable_profiling profiled;
-  if (!in_order) return new sycl::queue(sycl::property_list{profiled});
+  if (!in_order)
+    return profiling ? new sycl::queue(sycl::property_list{profiled}) : new sycl::queue;
   return profiling ? new sycl::queue(sycl::property_list{ordered, profiled})
                    : new sycl::queue(sycl::property_list{ordered});
+}
+
+extern "C" void* program_open_in_own_context() {
+  const sycl::device device;
+  return new sycl::queue(sycl::context(device), device, sycl::property::queue::in_order{});
+}
+
+extern "C" void program_spin(void* queue, std::uint64_t ns, std::uint32_t launches) {
+  std::vector<sycl::event> before;
+  for (std::uint32_t launch = 0; launch < launches; ++launch) {
+    before = {testbed::spin_after(*static_cast<sycl::queue*>(queue), before, ns)};
+  }
+}
+
+extern "C" void program_spin_after_a_task(void* queue, std::uint64_t ns) {
+  auto& q = *static_cast<sycl::queue*>(queue);
+  const sycl::event slept = q.submit([](sycl::handler& h) {
+    h.host_task([] { std::this_thread::sleep_for(std::chrono::milliseconds(10)); });
+  });
+  testbed::spin_after(q, {slept}, ns);
+}
+
+extern "C" void program_sleep(void* queue) {
+  static_cast<sycl::queue*>(queue)->submit([](sycl::handler& h) {
+    h.host_task([] { std::this_thread::sleep_for(std::chrono::milliseconds(10)); });
+  });
 }
 
 extern "C" void program_step(void* queue, float* x) {

@@ -23,7 +23,8 @@ fn buffers_and_structs_reach_the_function_and_its_event_comes_back() {
     assert!(times.start_ns <= times.end_ns);
     assert_eq!(y.to_vec().unwrap(), [2.5, 4.5, 6.5]);
     let (other, _) = queue_and_counter();
-    assert!(matches!(unsafe { affine(&other, &mut y, &x, [2.0, 0.5], 3) }, Err(Error::WrongQueue)));
+    unsafe { affine(&other, &mut y, &x, [3.0, 0.0], 3) }.unwrap();
+    assert_eq!(y.to_vec().unwrap(), [3.0, 6.0, 9.0]);
 }
 
 #[test]
@@ -107,15 +108,6 @@ fn work_that_cpp_submits_to_its_own_queue_is_timed() {
 }
 
 #[test]
-fn queues_that_cannot_be_timed_are_refused_with_the_reason() {
-    let (unordered, plain) = (program_open(false, true), program_open(true, false));
-    assert!(matches!(unsafe { Queue::adopt(unordered) }, Err(Error::OutOfOrderQueue)));
-    assert!(matches!(
-        GpuClock::new(&unsafe { Queue::adopt(plain) }.unwrap()),
-        Err(Error::NoProfiling)
-    ));
+fn a_null_queue_is_refused() {
     assert!(matches!(unsafe { Queue::adopt(ptr::null()) }, Err(Error::Invalid(_))));
-    for queue in [unordered, plain] {
-        unsafe { program_close(queue) };
-    }
 }
