@@ -60,7 +60,9 @@ impl Pipeline {
         let (products, len) = (weights.queue(), weights.len());
         let (part, half) = (|step| step * len..(step + 1) * len, |step| step % 2);
         outputs.host_slice()?.fill(f32::NAN);
-        let (mut copying, mut multiplying) = (profiler.lane(copies)?, profiler.lane(products)?);
+        // A lane's first mark ties its kernels to the host's clock, and the wait has it run at once.
+        let lane = |queue: &Queue| profiler.lane(queue).and_then(|new| queue.wait().map(|()| new));
+        let (mut copying, mut multiplying) = (lane(copies)?, lane(products)?);
 
         let (began, mut multiplied) = (Instant::now(), Vec::new());
         for step in 0..=STEPS {

@@ -39,11 +39,17 @@ impl<B: Backend> Lane<B> {
         backend.prepare()?;
         let (lean, hardware, number) =
             (Lean::enter(backend)?, backend.hardware(), shared.next_lane());
+        let origin = Some((shared.since_start(backend.now()), backend.light_mark()?));
         let recorder = Arc::new(Recorder {
             shared: shared.clone(),
             number,
             name: format!("lane {number}: {} ({})", hardware.device, hardware.backend),
-            ring: Mutex::new(Ring { pending: VecDeque::new(), axis: Axis::default(), last: None }),
+            ring: Mutex::new(Ring {
+                pending: VecDeque::new(),
+                axis: Axis::default(),
+                origin,
+                last: None,
+            }),
             lean,
         });
         shared.register(recorder.clone(), hardware);
@@ -137,6 +143,8 @@ struct Pending<M> {
 struct Ring<M> {
     pending: VecDeque<Pending<M>>,
     axis: Axis,
+    /// When the lane was made, and a mark from then. It is kept until the first calls are read.
+    origin: Option<(i64, M)>,
     /// The mark that was read last, and its time. It is kept only on a device that gives nothing
     /// but the difference of two marks.
     last: Option<(M, i64)>,
@@ -223,7 +231,12 @@ impl<B: Backend> Recorder<B> {
     /// Reads the first `count` calls, which have ended.
     fn read(&self, ring: &mut Ring<B::Mark>, count: usize) {
         let (seen, mut remarks) = (self.shared.since_start(self.lean.0.now()), Vec::new());
-        let Ring { pending, axis, last } = ring;
+        let Ring { pending, axis, origin, last } = ring;
+        if let Some((submitted, mark)) = origin.take()
+            && let Ok(stamps) = self.stamps(None, mark, last)
+        {
+            axis.begin(&stamps, submitted);
+        }
         let read = |Pending { from, to, node, submitted }| {
             let check = || {
                 let stamps = self.stamps(from, to, last).map_err(|error| error.to_string())?;

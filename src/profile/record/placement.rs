@@ -33,6 +33,12 @@ pub struct Axis {
 }
 
 impl Axis {
+    /// Begins with a mark that was submitted at the time `submitted`. Without it, a queue whose
+    /// calls all wait for other work would have them placed where they were submitted.
+    pub fn begin(&mut self, mark: &Stamps, submitted: i64) {
+        (self.latest, self.end) = (Some((submitted, mark.end_ns)), submitted);
+    }
+
     /// Checks and places the next call. The host submitted it at the time `submitted`, and saw that
     /// it had ended at the time `seen`.
     pub fn next(

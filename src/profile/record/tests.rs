@@ -6,7 +6,7 @@ use crate::{
         Stamping,
         scripted::{MS, Script, US},
     },
-    profile::{Kind, Profile, Settings},
+    profile::{Kind, Profile, Settings, Span},
 };
 
 /// So many kernels of `ns` each, with the host sleeping for `pause_ns` after each.
@@ -36,6 +36,22 @@ fn a_lane_waits_only_once_its_ring_is_full_and_then_holds_no_more() {
         assert!(device.live_marks() <= 2 * MOST_PENDING);
     }
     assert_eq!(profiler.finish().unwrap().summary().kernel_calls, 20_000);
+}
+
+#[test]
+fn a_kernel_that_waits_for_other_work_lies_in_the_trace_where_it_ran() {
+    let profiler = Settings::new().quiet().trace(100).start().unwrap();
+    let device = Script::default().start();
+    let mut lane = profiler.lane(&device).unwrap();
+    device.kernel(500 * MS).unwrap();
+    lane.kernel("k", Kind::ParFor, |device| device.kernel(MS)).unwrap();
+    let profile = profiler.finish().unwrap();
+    let timeline = &profile.processes()[0].timeline;
+    let [submitted, ran] = [true, false].map(|on_host| {
+        let is_there = |span: &&Span| timeline.tracks[span.track].on_host == on_host;
+        timeline.spans.iter().find(is_there).unwrap().start_ns as i64
+    });
+    assert!((499 * MS..501 * MS).contains(&(ran - submitted)), "{submitted} {ran}");
 }
 
 #[test]
