@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "../tap/release.hpp"
+#include "detour.hpp"
 #include "graphs.hpp"
 #include "shim.hpp"
 
@@ -20,6 +21,8 @@ constexpr std::size_t kHookedRelease = 0;
 // The questions for the size of a buffer, and of an allocation of unified shared memory.
 constexpr std::uint32_t kBufferSize = 0;
 constexpr std::uint32_t kAllocationSize = 2;
+// The question whether a queue has finished its work.
+constexpr std::uint32_t kQueueIsEmpty = 6;
 
 struct Latest {
   ur::Handle queue;
@@ -66,6 +69,9 @@ ur::Result note_queue(ur::Handle queue, std::uint32_t question, std::size_t room
                       std::size_t* size) {
   static const Import real("urQueueGetInfo");
   this_thread.asked_queue = queue;
+  if (question == kQueueIsEmpty) {
+    catch_up(queue);
+  }
   return real(queue, question, room, answer, size);
 }
 
@@ -150,6 +156,7 @@ bool set_hooks() {
   Import("urUSMFree").redirect(free_allocation);
   Import("urMemRelease").redirect(free_buffer);
   follow_graphs();
+  hook_detours();
   return Import("urQueueGetInfo").redirect(note_queue);
 }
 

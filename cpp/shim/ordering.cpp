@@ -6,6 +6,10 @@
 namespace sycl_clock::shim {
 namespace {
 
+// The adapter v2 of Level Zero deals out the commands of an out-of-order queue to this many lists
+// in turn. In DPC++ 2025.3, a barrier holds only the first of them.
+constexpr int kCommandLists = 4;
+
 // Makes all later commands of a queue wait for an event of its context.
 void follow(sycl::queue& queue, const sycl::event& event) {
   queue.submit([&](sycl::handler& handler) {
@@ -13,6 +17,11 @@ void follow(sycl::queue& queue, const sycl::event& event) {
     handler.depends_on(event);
     handler.ext_oneapi_barrier({event});
   });
+  if (!queue.is_in_order() && queue.get_backend() == sycl::backend::ext_oneapi_level_zero) {
+    for (int list = 0; list < kCommandLists; ++list) {
+      queue.submit([&](sycl::handler& handler) { handler.depends_on(event); });
+    }
+  }
 }
 
 bool enable_peer_access(sycl::device device, const sycl::device& peer) try {

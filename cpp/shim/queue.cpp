@@ -75,7 +75,6 @@ Queue::Queue(sycl::queue queue, std::shared_ptr<Errors> errors, std::optional<sy
       lean_(twin_of(main_.value, errors)),
       partner_(std::move(partner)),
       is_unordered_(partner_.value && !partner_.value->is_in_order()),
-      stamps_all_commands_(has_profiling() && is_profiled(partner_.value.value_or(main_.value))),
       handles_(handles_of(main_.value, lean_.value, partner_.value)),
       errors_(std::move(errors)),
       keeps_last_(main_.value.get_backend() == sycl::backend::opencl && has_profiling()) {

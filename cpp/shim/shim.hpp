@@ -116,7 +116,6 @@ class Queue {
   std::uint64_t uses() const noexcept { return uses_.load(std::memory_order_relaxed); }
   bool is_adopted() const noexcept { return !errors_ || is_unordered_; }
   bool is_unordered() const noexcept { return is_unordered_; }
-  bool stamps_all_commands() const noexcept { return stamps_all_commands_; }
   // It is null unless the partner is one.
   std::unique_ptr<Queue> stopwatch() const;
   NativeHandles native() const;
@@ -179,8 +178,6 @@ class Queue {
   // The runtime can crash if two threads use an out-of-order queue at once.
   mutable std::mutex partner_lock_;
   bool is_unordered_;
-  // Whether the main queue, and an out-of-order partner, have profiling.
-  bool stamps_all_commands_;
   OwnQueues handles_;
   mutable std::atomic<int> lean_users_{0};
   mutable std::atomic<std::uint64_t> uses_{0};

@@ -20,11 +20,9 @@ ur::Handle ask_queue(ur::Handle queue, std::uint32_t question) {
   return adapter.info<ur::Handle>(ur::Entry::QueueGetInfo, queue, question).value_or(nullptr);
 }
 
-// Makes a queue wait for events, or for its own earlier commands if there are none.
-bool submit_wait(ur::Handle queue, ur::WaitList waits, ur::Handle* event) {
-  // Without the barrier, the legacy Level Zero adapter would make the host wait.
-  static const Import wait("urEnqueueEventsWaitWithBarrier");
-  return wait(queue, waits.count, waits.events, event) == ur::kSuccess;
+std::uint32_t flags_of(ur::Handle queue) {
+  const tap::Adapter& adapter = tap::adapter_of(queue);
+  return adapter.info<std::uint32_t>(ur::Entry::QueueGetInfo, queue, ur::kQueueFlags).value_or(0);
 }
 
 // The tap's kernels live as long as the process, so all watches of a device share them.
@@ -50,7 +48,12 @@ Watch::Watch(const OwnQueues& own)
       adapter_(tap::adapter_of(main_)),
       context_(ask_queue(main_, ur::kQueueContext)),
       device_(ask_queue(main_, ur::kQueueDevice)),
-      clock_(tap::clock_of(adapter_, device_)) {}
+      clock_(tap::clock_of(adapter_, device_)) {
+  if (unordered_ != nullptr) {
+    // The owner may ask its events for their timestamps, if its queue has profiling.
+    detour_.emplace(unordered_, (flags_of(unordered_) & ur::kProfiling) != 0 ? main_ : lean_);
+  }
+}
 
 Watch::~Watch() {
   stop_listening();
@@ -91,6 +94,9 @@ void Watch::check_prepared() const {
 void Watch::begin_batch() {
   stop_listening();
   calls_.clear();
+  if (detour_) {
+    detour_->met_barrier = false;  // The queue has been drained since any that came before.
+  }
   gates_held_ = is_gated_ = is_listening_ = true;
   outer_listener_ = listen(this);
 }
@@ -132,6 +138,10 @@ void Watch::start_call(bool is_gated, std::uint64_t piece_reads, bool marks_comm
   marks_commands_ = marks_commands;
   current_ = {};
   anchor_ = {};
+  last_moved_ = {};
+  if (detour_ && detour_->met_barrier.exchange(false)) {
+    has_failed_ |= !submit_follow(lean_, unordered_);
+  }
   calls_.emplace_back();
   if (piece_reads_ > 0) {
     start_piece();
@@ -233,14 +243,41 @@ ur::Result Watch::submit(const tap::Submission& submission) {
     return submission.enqueue(submission.waits, submission.event);
   }
   const tap::Command& command = submission.command;
+  Detour* const detour = detour_for(submission);
   const Step step{command.kind,
                   name_of(submission),
-                  submission.queue,
+                  detour == nullptr ? submission.queue : detour->to,
+                  detour != nullptr,
                   submission.event != nullptr,
                   submission.waits.count > 0,
                   command.kind == tap::Kind::Graph ? outline_of(command.graph) : nullptr};
-  return pass(step, submission.waits, submission.event,
-              [&](ur::WaitList waits, ur::Handle* out) { return submission.enqueue(waits, out); });
+  const ur::Result result =
+      pass(step, submission.waits, submission.event, [&](ur::WaitList waits, ur::Handle* out) {
+        return submission.enqueue_on(step.queue, waits, out);
+      });
+  last_moved_ = {};
+  if (detour != nullptr && result == ur::kSuccess) {
+    detour->is_ahead = true;
+    if (submission.event != nullptr) {
+      last_moved_ = tap::Event::retain(adapter_, *submission.event);
+    }
+  }
+  return result;
+}
+
+// Gives the detour if the command can take it. That holds for a call's first command, and for a
+// chain of others that each wait for the one before, since our queue adds no order to theirs.
+Detour* Watch::detour_for(const tap::Submission& submission) {
+  const tap::Kind kind = submission.command.kind;
+  const ur::Handle* const waits = submission.waits.events;
+  const bool is_plain =
+      kind == tap::Kind::Kernel || kind == tap::Kind::Copy || kind == tap::Kind::Fill;
+  const bool is_next =
+      current_.steps.empty() ||
+      (last_moved_ && std::count(waits, waits + submission.waits.count, last_moved_.get()) > 0);
+  return detour_ && submission.queue == unordered_ && is_plain && is_next && !detour_->met_barrier
+             ? &*detour_
+             : nullptr;
 }
 
 ur::Result Watch::pass(const Step& step, ur::WaitList waits, ur::Handle* event,
@@ -302,27 +339,28 @@ bool Watch::open_gate() {
   return gates_held_;
 }
 
+// A failure comes up again at the next wait through SYCL.
+void Watch::wait_for_seen() const {
+  for (ur::Handle queue : {lean_, main_, unordered_}) {
+    if (queue != nullptr) {
+      adapter_.call(ur::Entry::QueueFinish, queue);
+    }
+  }
+}
+
 // Submits an empty kernel as a mark, and gives its index.
 std::size_t Watch::mark() {
   std::vector<tap::Event>& marks = calls_.back().marks;
   if (marks_are_apart_) {
-    follow(main_, lean_);
+    has_failed_ |= !submit_follow(main_, lean_);
   }
   has_failed_ |= !marks.emplace_back(instruments_->empty(main_, {}));
   if (marks_are_apart_) {
-    follow(lean_, main_);
+    has_failed_ |= !submit_follow(lean_, main_);
   }
   ++behind_gate_;
   anchor_ = {};
   return marks.size() - 1;
-}
-
-// Makes the later commands of one queue wait for the earlier ones of another.
-void Watch::follow(ur::Handle waiter, ur::Handle leader) {
-  ur::Handle event = nullptr;
-  has_failed_ |= !submit_wait(leader, {}, &event);
-  const tap::Event ended(adapter_, event);
-  has_failed_ |= ended && !submit_wait(waiter, ended.as_wait_list(), nullptr);
 }
 
 void Watch::anchor() {
@@ -336,7 +374,7 @@ void Watch::anchor() {
 void Watch::join() {
   for (auto& [queue, other] : current_.others) {
     if (std::exchange(other.is_running, false)) {
-      follow(lean_, queue);
+      has_failed_ |= !submit_follow(lean_, queue);
     }
   }
 }
@@ -354,9 +392,7 @@ Watch::OtherQueue* Watch::other_queue(ur::Handle queue) {
     other.handle.reset(queue, release);
     other.is_foreign = ask_queue(queue, ur::kQueueContext) != context_ ||
                        ask_queue(queue, ur::kQueueDevice) != device_;
-    other.flags = tap::adapter_of(queue)
-                      .info<std::uint32_t>(ur::Entry::QueueGetInfo, queue, ur::kQueueFlags)
-                      .value_or(0);
+    other.flags = flags_of(queue);
   }
   return &place->second;
 }

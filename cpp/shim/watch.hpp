@@ -8,10 +8,12 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "../tap/instruments.hpp"
+#include "detour.hpp"
 #include "graphs.hpp"
 #include "listening.hpp"
 #include "rust/cxx.h"
@@ -39,6 +41,7 @@ class Watch final : Listener {
   void replay();
   void follow_queue_of(std::size_t command);
   bool open_gate();
+  void wait_for_seen() const;
 
   // These are in watch_reading.cpp, and report.
   rust::Vec<SeenCall> end_batch();
@@ -63,6 +66,8 @@ class Watch final : Listener {
     tap::Kind kind;
     std::size_t name;
     ur::Handle queue;
+    // Whether it came to that queue by the detour.
+    bool is_moved;
     bool has_event;
     bool has_waits;
     std::shared_ptr<const Outline> outline;
@@ -100,9 +105,9 @@ class Watch final : Listener {
   void finish_call();
   void start_piece();
   std::size_t mark();
-  void follow(ur::Handle waiter, ur::Handle leader);
   void anchor();
   void join();
+  Detour* detour_for(const tap::Submission& submission);
   OtherQueue* other_queue(ur::Handle queue);
   std::size_t name_of(const tap::Submission& submission);
   [[nodiscard]] bool is_stamped(const Step& step, const Shape& shape) const;
@@ -116,8 +121,10 @@ class Watch final : Listener {
   // The queue with profiling, on which marks go, and the one that gates and waits go on.
   ur::Handle main_;
   ur::Handle lean_;
-  // An adopted out-of-order queue, which is treated as one of the other queues. It may be null.
+  // An adopted out-of-order queue, or null. Its commands take the detour if they can, and it is
+  // otherwise treated as one of the other queues.
   ur::Handle unordered_;
+  std::optional<Detour> detour_;
   bool marks_are_apart_;
   const tap::Adapter& adapter_;
   ur::Handle context_;
@@ -148,6 +155,8 @@ class Watch final : Listener {
   bool is_gated_ = true;
   std::uint64_t piece_reads_ = 0;
   bool marks_commands_ = false;
+  // The event of the latest command, if that took the detour.
+  tap::Event last_moved_;
   std::size_t behind_gate_ = 0;
   Shape current_;
   // The point in our own queue that the other queues' commands wait for.

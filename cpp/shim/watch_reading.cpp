@@ -42,7 +42,8 @@ rust::Vec<SeenCommand> Watch::commands() const {
     const bool is_elsewhere = other != shape_.others.end();
     commands.push_back({step.name, reinterpret_cast<std::size_t>(queue_of(step)),
                         tap::is_launch(step.kind), step.has_event, step.kind == tap::Kind::Graph,
-                        is_elsewhere, step.queue == unordered_,
+                        is_elsewhere,
+                        step.queue == unordered_ || (step.is_moved && step.queue != lean_),
                         is_elsewhere && other->second.is_foreign, is_stamped(step, shape_)});
   }
   return commands;

@@ -40,10 +40,11 @@ template <class Call>
 Result offer(const Adapter& adapter, Handle queue, const Command& command, ur::WaitList waits,
              Handle* event, const Call& call) {
   if (is_capturing(adapter, queue)) {
-    return call(waits, event);
+    return call(queue, waits, event);
   }
-  const auto send = [](const void* erased, ur::WaitList other_waits, Handle* other_event) {
-    return (*static_cast<const Call*>(erased))(other_waits, other_event);
+  const auto send = [](const void* erased, Handle on, ur::WaitList other_waits,
+                       Handle* other_event) {
+    return (*static_cast<const Call*>(erased))(on, other_waits, other_event);
   };
   return observer().submit({adapter, queue, command, waits, event, send, &call});
 }
@@ -59,8 +60,8 @@ struct EnqueueHook<entry, describe> {
                      Handle* event) {
     const Adapter& adapter = adapter_of(queue);
     return offer(adapter, queue, describe(middle...), {count, events}, event,
-                 [&](ur::WaitList waits, Handle* out) {
-                   return adapter.forward(entry, queue, middle..., waits.count, waits.events, out);
+                 [&](Handle on, ur::WaitList waits, Handle* out) {
+                   return adapter.forward(entry, on, middle..., waits.count, waits.events, out);
                  });
   }
 };
@@ -134,8 +135,8 @@ Result map_buffer(Handle queue, Handle buffer, bool blocking, Count flags, Size 
                   Count count, const Handle* events, Handle* event, void** mapped) {
   const Adapter& adapter = adapter_of(queue);
   return offer(adapter, queue, {Kind::Map, bytes}, {count, events}, event,
-               [&](ur::WaitList waits, Handle* out) {
-                 return adapter.forward(Entry::EnqueueMemBufferMap, queue, buffer, blocking, flags,
+               [&](Handle on, ur::WaitList waits, Handle* out) {
+                 return adapter.forward(Entry::EnqueueMemBufferMap, on, buffer, blocking, flags,
                                         offset, bytes, waits.count, waits.events, out, mapped);
                });
 }

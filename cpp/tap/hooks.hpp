@@ -77,12 +77,18 @@ struct Submission {
   ur::WaitList waits;
   // Where the program wants the command's event. It may be null.
   ur::Handle* event;
-  ur::Result (*send)(const void* call, ur::WaitList waits, ur::Handle* event);
+  ur::Result (*send)(const void* call, ur::Handle queue, ur::WaitList waits, ur::Handle* event);
   const void* call;
 
   // Hands the command to the adapter, with these two in place of the program's.
   [[nodiscard]] ur::Result enqueue(ur::WaitList other_waits, ur::Handle* other_event) const {
-    return send(call, other_waits, other_event);
+    return enqueue_on(queue, other_waits, other_event);
+  }
+
+  // Does the same on another queue, which must be of the same context and device.
+  [[nodiscard]] ur::Result enqueue_on(ur::Handle other_queue, ur::WaitList other_waits,
+                                      ur::Handle* other_event) const {
+    return send(call, other_queue, other_waits, other_event);
   }
 };
 

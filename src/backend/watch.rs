@@ -50,6 +50,11 @@ pub(crate) trait Watch {
         Ok(false)
     }
 
+    /// Waits for the commands that the driver has been given, and not for such tasks.
+    fn wait_for_seen(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// Whether that queue has had commands that were not seen, since this was last asked.
     fn missed_commands(&mut self) -> Result<bool> {
         Ok(false)
@@ -106,7 +111,8 @@ pub struct Seen {
     pub is_graph: bool,
     /// Whether it went to another queue.
     pub is_elsewhere: bool,
-    /// Whether that queue is the adopted out-of-order one for which the timed queue stands.
+    /// Whether it was for the adopted out-of-order queue for which the timed queue stands, and costs
+    /// more than a command of the timed queue's own.
     pub is_unordered: bool,
     /// Whether that queue is of another context or device, so that no gate can hold it.
     pub is_foreign: bool,

@@ -14,7 +14,7 @@ use crate::{
 const TRIALS_FOR_UNSEEN_WORK: usize = 3;
 /// Host tasks count as work if they outlast a call's commands by this long, and by this share of
 /// their time. Shorter ones are taken to be a library's housekeeping, as dpnp has after each kernel.
-const LEAST_TASK_NS: f64 = 500e3;
+const LEAST_TASK_NS: f64 = 1e6;
 const LEAST_TASK_SHARE: f64 = 0.25;
 
 /// The commands of a closure's latest call. There are none where commands cannot be seen.
@@ -180,7 +180,7 @@ impl<'a, B: Backend> Caller<'a, B> {
         self.tell(|watch| watch.missed_commands().and_then(|_| watch.begin_batch()))?;
         let (backend, began) = (self.backend, self.backend.now());
         self.call(1, Plan::default(), || ())?;
-        backend.sit_out(&backend.mark()?)?;
+        self.tell(|watch| watch.wait_for_seen())?;
         let seen_ns = nanos(backend.now() - began);
         backend.finish()?;
         let task_ns = nanos(backend.now() - began) - seen_ns;

@@ -56,8 +56,8 @@ fn tick_ns<B: Backend>(backend: &B) -> Result<f64> {
     let tick = match backend.kernel_clock()? {
         KernelClock::Nanoseconds => 1.0,
         KernelClock::Cycles => {
-            // A spin of this many cycles dwarfs both its launch and a tick of the events' clock.
-            const CYCLES: u64 = 1_000_000;
+            // A spin of this many cycles dwarfs the error of its floor and a tick of the events' clock.
+            const CYCLES: u64 = 5_000_000;
             let kernel = |backend: &B| backend.submit(Instrument::Spin(CYCLES));
             Bench::new().measure(backend, kernel)?.net_ns / CYCLES as f64
         }

@@ -22,6 +22,9 @@ const HOLDS_TO_TRUST: u32 = 8;
 const MOST_TRUSTED_FAILURES: u32 = 3 * MOST_FAILURES;
 /// A gate this long dwarfs the cost of its launch, so it tells what one read of the flag takes.
 const CALIBRATION_NS: f64 = 250e3;
+/// It must also last this many times as long as a gate of one read, since a launch costs far more
+/// on a queue that takes turns with another.
+const CALIBRATION_IN_LAUNCHES: f64 = 4.0;
 /// No device reads so fast that it needs more reads than this to calibrate.
 const MOST_CALIBRATION_READS: u64 = 1 << 24;
 /// The limits of the gates that test whether the device sees the host open one. The second allows
@@ -163,12 +166,12 @@ fn read_ns<B: Backend>(backend: &B) -> Result<f64> {
         backend.open_gate(&gate);
         waited.map(|()| nanos(backend.now() - began))
     };
-    time(1)?;
+    let enough_ns = CALIBRATION_NS.max(CALIBRATION_IN_LAUNCHES * time(1)?.min(time(1)?));
     let mut reads = FIRST_CALIBRATION_READS;
     loop {
         // Of two runs, the shorter is the one that was not interrupted.
         let ns = time(reads)?.min(time(reads)?);
-        if ns >= CALIBRATION_NS || reads >= MOST_CALIBRATION_READS {
+        if ns >= enough_ns || reads >= MOST_CALIBRATION_READS {
             return Ok(ns.max(1.0) / reads as f64);
         }
         reads *= CALIBRATION_GROWTH;

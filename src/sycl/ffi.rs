@@ -184,6 +184,7 @@ mod bridge {
         fn commands(self: &Watch) -> Result<Vec<SeenCommand>>;
         fn name(self: &Watch, index: usize) -> Result<CommandName>;
         fn is_unordered(self: &Watch) -> Result<bool>;
+        fn wait_for_seen(self: &Watch) -> Result<()>;
         fn missed_commands(self: &Watch) -> Result<bool>;
 
         type Program;
@@ -218,7 +219,6 @@ mod bridge {
         fn is_adopted(self: &Queue) -> bool;
         /// Whether it stands for an adopted out-of-order queue.
         fn is_unordered(self: &Queue) -> bool;
-        fn stamps_all_commands(self: &Queue) -> bool;
         /// For an adopted in-order queue without profiling, gives the queue that takes its marks.
         /// Otherwise it gives null.
         fn stopwatch(self: &Queue) -> Result<UniquePtr<Queue>>;

@@ -53,7 +53,7 @@ impl Backend for Queue {
 
 impl Instruments for Queue {
     fn stamping(&self) -> Stamping {
-        let is_stamped = self.api() == Api::OpenCl && self.0.raw.stamps_all_commands();
+        let is_stamped = self.api() == Api::OpenCl && self.has_profiling();
         if is_stamped { Stamping::Commands } else { Stamping::Marks }
     }
 

@@ -108,6 +108,10 @@ impl Watch for QueueWatch {
         Ok(self.raw.is_unordered()?)
     }
 
+    fn wait_for_seen(&self) -> Result<()> {
+        Ok(self.raw.wait_for_seen()?)
+    }
+
     fn missed_commands(&mut self) -> Result<bool> {
         Ok(self.raw.missed_commands()?)
     }

@@ -115,6 +115,19 @@ extern "C" void program_sleep(void* queue) {
   });
 }
 
+extern "C" void program_wait(void* queue, std::uint32_t way) {
+  auto& q = *static_cast<sycl::queue*>(queue);
+  if (way == 0) q.wait();
+  if (way == 1) q.ext_oneapi_submit_barrier().wait();
+  while (way == 2 && !q.ext_oneapi_empty())
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  if (way == 3) {
+    const sycl::event first = testbed::spin_after(q, {}, 0);
+    q.ext_oneapi_submit_barrier();
+    testbed::spin_after(q, {first}, 0).wait();
+  }
+}
+
 extern "C" void program_step(void* queue, float* x) {
   testbed::touch_once(*static_cast<sycl::queue*>(queue), x);
 }

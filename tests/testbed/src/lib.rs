@@ -39,6 +39,8 @@ unsafe extern "C" {
     pub fn program_spin_after_a_task(queue: *mut c_void, ns: u64);
     /// Submits a host task of 10 ms.
     pub fn program_sleep(queue: *mut c_void);
+    /// Waits for all of the queue's work, in one of four ways.
+    pub fn program_wait(queue: *mut c_void, way: u32);
     /// Adds 1 to `*x` on that queue.
     pub fn program_step(queue: *mut c_void, x: *mut f32);
     /// Deletes that queue.

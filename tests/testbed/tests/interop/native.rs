@@ -61,7 +61,10 @@ fn the_driver_knows_the_handles_of_a_queue_and_an_event() {
             call(loader, "zeEventQueryStatus", &[event]);
         }
         Native::Cuda { device, context, stream, .. } => {
-            assert_eq!(ask("libcuda.so.1", "cuDevicePrimaryCtxRetain", &[device as Word]), context);
+            let mut primary = ptr::null_mut();
+            let words = [&raw mut primary as Word, device as Word];
+            call("libcuda.so.1", "cuDevicePrimaryCtxRetain", &words);
+            assert_eq!(primary, context);
             call("libcuda.so.1", "cuStreamSynchronize", &[stream as Word]);
             call("libcuda.so.1", "cuEventQuery", &[event]);
         }

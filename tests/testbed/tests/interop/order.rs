@@ -141,10 +141,11 @@ fn a_raw_pointer_on_the_buffers_queue_takes_its_turn_with_other_queues() {
 #[test]
 fn a_queue_waits_for_an_event_and_the_host_does_not() {
     let [first, second] = queues();
+    let mut x = DeviceBuffer::<u8>::zeroed(&second, 1).unwrap();
     let held = Held::new(&first);
     let end = first.barrier().unwrap();
     second.wait_for(&end).unwrap();
-    let after = DeviceBuffer::<u8>::zeroed(&second, 0).unwrap().fill(0).unwrap();
+    let after = x.fill(0).unwrap();
     thread::sleep(WHILE);
     assert!(!after.is_complete().unwrap());
     drop(held);
