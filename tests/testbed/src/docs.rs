@@ -2,6 +2,7 @@
 
 #![doc = include_str!("../../../README.md")]
 #![doc = include_str!("../../../docs/gemm.md")]
+#![doc = include_str!("../../../docs/interop.md")]
 #![doc = include_str!("../../../docs/profiler.md")]
 #![doc = include_str!("../../../docs/timing.md")]
 #![doc = include_str!("../../../docs/tuning.md")]

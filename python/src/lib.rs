@@ -1,0 +1,25 @@
+//! The native module of the Python package. It hands Python's calls to the crate, and the package's
+//! Python files are its only users.
+//!
+//! Nothing here waits for a device while it holds Python's global lock, because the host tasks of
+//! dpnp need that lock to finish.
+
+#![deny(unsafe_code)]
+
+mod bench;
+mod clock;
+mod error;
+mod outcome;
+#[allow(unsafe_code, reason = "it takes over the queues of other libraries")]
+mod queue;
+
+#[pyo3::pymodule]
+mod _native {
+    #[pymodule_export]
+    use crate::{
+        bench::Bench,
+        clock::Clock,
+        outcome::{Outcome, save},
+        queue::Queue,
+    };
+}

@@ -1,0 +1,58 @@
+from collections.abc import Callable, Sequence
+from os import PathLike
+from typing import final
+
+__all__ = ["Bench", "Clock", "Outcome", "Queue", "save"]
+
+@final
+class Queue:
+    @staticmethod
+    def sycl(address: int) -> Queue: ...
+    @staticmethod
+    def cuda(device: int, handle: int) -> Queue: ...
+
+@final
+class Outcome:
+    @property
+    def json(self) -> str: ...
+    @property
+    def text(self) -> str: ...
+    @property
+    def advice(self) -> list[str]: ...
+    def sides(self) -> list[Outcome]: ...
+
+@final
+class Bench:
+    def __new__(
+        cls,
+        *,
+        cache: str,
+        budget_ms: float | None = None,
+        precision: float | None = None,
+        samples: float | None = None,
+        threshold: float | None = None,
+        flops: float | None = None,
+        bytes: float | None = None,
+    ) -> Bench: ...
+    def measure(
+        self,
+        queue: Queue,
+        name: str,
+        work: Callable[[], object],
+        setup: Callable[[], object] | None,
+    ) -> Outcome: ...
+    def compare(
+        self,
+        queue: Queue,
+        names: tuple[str, str],
+        baseline: Callable[[], object],
+        candidate: Callable[[], object],
+    ) -> Outcome: ...
+
+@final
+class Clock:
+    def __new__(cls, queue: Queue) -> Clock: ...
+    def start(self) -> None: ...
+    def stop(self) -> tuple[float, float, str | None]: ...
+
+def save(path: str | PathLike[str], outcomes: Sequence[Outcome]) -> None: ...
