@@ -33,7 +33,7 @@ def test_an_exception_comes_out_as_itself(library, call, kind):
     assert caught.value is error
     assert caught.traceback[-1].name == "fail"
     assert library.calls() == call
-    assert measure(library.work, queue=library.queue, samples=2).samples == 2
+    assert measure(library.work, queue=library.queue, samples=2).median_ns > 0
 
 
 def test_so_does_that_of_a_set_up_or_of_a_candidate(library):

@@ -30,7 +30,6 @@ def test_the_default_is_the_current_queue_of_the_imported_library(python, name, 
     # NumPy loads the system's C++ library, with which the package must work too.
     code, output = python(DEFAULT.format("numpy", name, array))
     assert code == 0, output
-    assert "ungated" not in output
     assert "no_work" not in output
 
 

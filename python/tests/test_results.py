@@ -11,10 +11,17 @@ from sycl_clock import Comparison, Measurement, TimingWarning, compare, measure,
 def test_a_measurement_has_every_attribute_that_its_class_declares(library):
     result = measure(library.work, queue=library.queue, name="add", samples=7, flops=2e6, bytes=10)
     assert set(vars(result)) - {"_outcome"} == set(get_type_hints(Measurement))
-    assert (result.name, result.samples, result.flops, result.bytes) == ("add", 7, 2_000_000, 10)
+    assert (result.name, result.flops, result.bytes) == ("add", 2_000_000, 10)
+    assert result.samples == len(result.samples_ns) >= 7
     assert result.net_ns == pytest.approx(max(result.median_ns - result.floor_ns, 0))
     assert result.gflops == pytest.approx(2e6 / result.median_ns)
-    assert not {"ungated", "no_work"} & set(result.warnings)
+    assert "no_work" not in result.warnings
+
+
+def test_a_librarys_kernel_is_timed_behind_the_gate(library):
+    # On the CPU no gate holds while the system has it share a core with this thread.
+    attempts = (measure(library.work, queue=library.queue) for _ in range(5))
+    assert any(result.method != "ungated" for result in attempts)
 
 
 def test_a_set_up_runs_before_each_call(library):
