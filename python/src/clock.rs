@@ -19,6 +19,10 @@ impl Clock {
         Ok(Self(Held::new(clock)))
     }
 
+    fn close(&self, py: Python) {
+        self.0.close(py);
+    }
+
     fn start(&self, py: Python) -> PyResult<()> {
         self.0.with(py, |clock| either!(clock, clock => clock.start()))
     }

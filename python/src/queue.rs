@@ -75,16 +75,21 @@ impl<S: Send, C: Send> Held<S, C> {
                     return Err(Error::other("this queue is being measured already"));
                 }
             };
-            work(value.as_mut().expect("only the drop takes the value out"))
+            work(value.as_mut().ok_or_else(|| Error::other("this queue has been let go"))?)
         };
         detached(py, self.on_cuda, lend).map_err(raised)
+    }
+
+    /// Drops the value, which uses its queue one last time.
+    pub fn close(&self, py: Python) {
+        let take = || self.value.lock().unwrap_or_else(|left| left.into_inner()).take();
+        detached(py, self.on_cuda, || drop(take()));
     }
 }
 
 impl<S: Send, C: Send> Drop for Held<S, C> {
     fn drop(&mut self) {
-        let value = self.value.get_mut().unwrap_or_else(|left| left.into_inner()).take();
-        Python::try_attach(|py| detached(py, self.on_cuda, || drop(value)));
+        Python::try_attach(|py| self.close(py));
     }
 }
 
@@ -108,10 +113,14 @@ impl Queue {
         let adopt = || {
             let context = driver::CudaContext::new(device)?;
             // SAFETY: `_queues.py` takes the handle from a stream of PyTorch or CuPy, which use the
-            // primary context, and keeps that stream for as long as this value.
+            // primary context, and closes this value while it still holds that stream.
             cuda::Stream::adopt(unsafe { context.wrap_borrowed_stream(handle as _) })
         };
         Ok(Self(Held::new(Either::Cuda(detached(py, true, adopt).map_err(raised)?))))
+    }
+
+    fn close(&self, py: Python) {
+        self.0.close(py);
     }
 }
 

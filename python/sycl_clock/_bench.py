@@ -172,8 +172,8 @@ def _run(
                 "lambda: kernel(x), and not its result"
             )
     target = _queues.find(queue)
-    with target.as_current():
-        outcome = engine(target.adopt())
+    with target.as_current(), target.adopt() as adopted:
+        outcome = engine(adopted)
     for advice in outcome.advice:
         warnings.warn(advice, TimingWarning, stacklevel=3)
     return outcome

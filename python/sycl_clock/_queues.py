@@ -6,7 +6,7 @@ None of those is imported here. A program that has one of their objects has impo
 import atexit
 import sys
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from typing import Any
@@ -34,10 +34,11 @@ class Target:
     )
     """Gives a context in which the library submits to this queue."""
 
-    def adopt(self) -> _native.Queue:
-        # The owner of any other CUDA stream may destroy it once we have returned.
+    def adopt(self) -> AbstractContextManager[_native.Queue]:
+        # The owner of any other CUDA stream may destroy it once we have returned. So it is closed
+        # at once, since a traceback could otherwise hold it for longer.
         may_keep = self.cuda_device is None or self.handle in _DEFAULT_STREAMS
-        return _kept(self) if may_keep else _adopt(self)
+        return nullcontext(_kept(self)) if may_keep else closing(_adopt(self))
 
 
 def _adopt(target: Target) -> _native.Queue:

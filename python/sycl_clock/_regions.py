@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 
 from . import _native, _queues
@@ -42,9 +42,12 @@ def timed_regions(*queues: object) -> Iterator[Regions]:
     targets = [_queues.find(queue) for queue in queues or [None]]
     if any(target.handle == _queues.PER_THREAD_STREAM for target in targets[1:]):
         raise ValueError("a per-thread default stream can only be the first of the queues")
-    regions, clocks = Regions(), [_native.Clock(target.adopt()) for target in targets]
-    # The clocks stop at once, a thread for each, so that none is billed for another's wait.
-    with ThreadPoolExecutor(len(clocks)) as threads:
+    regions = Regions()
+    with ExitStack() as stack:
+        adopted = [stack.enter_context(target.adopt()) for target in targets]
+        clocks = [stack.enter_context(closing(_native.Clock(queue))) for queue in adopted]
+        # The clocks stop at once, a thread for each, so that none is billed for another's wait.
+        threads = stack.enter_context(ThreadPoolExecutor(len(clocks)))
         for clock in clocks:
             clock.start()
         yield regions

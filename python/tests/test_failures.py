@@ -64,6 +64,22 @@ def test_measuring_within_a_measurement_is_an_error():
         measure(lambda: measure(list, queue=queue), queue=queue)
 
 
+def test_a_traceback_can_outlive_the_stream_that_was_measured(python):
+    if not pytest.importorskip("cupy").cuda.is_available():
+        pytest.skip("it needs an NVIDIA GPU")
+    program = """
+import cupy, sycl_clock
+handle = cupy.cuda.runtime.streamCreate()
+try:
+    sycl_clock.measure(lambda: 1 / 0, queue=cupy.cuda.ExternalStream(handle))
+except ZeroDivisionError:
+    cupy.cuda.runtime.streamDestroy(handle)
+cupy.cuda.runtime.deviceSynchronize()
+"""
+    code, output = python(program)
+    assert code == 0, output
+
+
 def test_a_program_that_has_measured_exits_with_its_own_code(python):
     pytest.importorskip("dpnp")
     program = """
