@@ -94,6 +94,8 @@ mod sycl {
             .define("SYCL_DISABLE_FSYCL_SYCLHPP_WARNING", None)
             .std("c++17")
             .opt_level(2)
+            // Without this, no function that has a symbol of its own is inlined.
+            .flag("-fno-semantic-interposition")
             .debug(false)
             .link_lib_modifier("+whole-archive")
             .try_compile("sycl_clock_shim")?;

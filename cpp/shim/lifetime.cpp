@@ -19,11 +19,6 @@ namespace {
 // The exit waits no longer than this, since a kernel that never ends must not block it for ever.
 constexpr std::chrono::seconds kExitPatience{10};
 
-std::atomic<bool> exiting{false};
-std::atomic<int> entries{0};
-// Those of them that this thread is in. Code that the shim calls can itself call `exit`.
-thread_local int own_entries = 0;
-
 struct Watched {
   std::mutex lock;
   std::set<const sycl::queue*> queues;
@@ -68,17 +63,6 @@ __attribute__((constructor)) void hook_main_thread() {
 }
 
 }  // namespace
-
-Entry::Entry() noexcept {
-  entries.fetch_add(1);
-  ++own_entries;
-  admitted_ = !exiting.load();
-}
-
-Entry::~Entry() {
-  --own_entries;
-  entries.fetch_sub(1);
-}
 
 void watch(const sycl::queue* queue) {
   // This handler covers an exit that reaches neither the main thread's hook nor `exit` below.

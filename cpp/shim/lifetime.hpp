@@ -2,6 +2,7 @@
 // exception into a message for Rust.
 #pragma once
 
+#include <atomic>
 #include <exception>
 #include <string>
 #include <sycl/sycl.hpp>
@@ -9,12 +10,25 @@
 
 namespace sycl_clock::shim {
 
+// These are here so that a launch pays for no call of a function.
+inline std::atomic<bool> exiting{false};
+inline std::atomic<int> entries{0};
+// Those of them that this thread is in. Code that the shim calls can itself call `exit`.
+inline thread_local int own_entries = 0;
+
 // A guard around a call into the runtime. If it converts to true, the runtime is usable, and the
 // process's exit waits for the guard to be destroyed.
 class Entry {
  public:
-  Entry() noexcept;
-  ~Entry();
+  Entry() noexcept {
+    entries.fetch_add(1);
+    ++own_entries;
+    admitted_ = !exiting.load();
+  }
+  ~Entry() {
+    --own_entries;
+    entries.fetch_sub(1);
+  }
   Entry(const Entry&) = delete;
   Entry& operator=(const Entry&) = delete;
   explicit operator bool() const noexcept { return admitted_; }

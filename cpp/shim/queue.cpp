@@ -108,7 +108,8 @@ std::unique_ptr<Queue> Queue::stopwatch() const {
 }
 
 sycl::queue& Queue::current() const {
-  uses_.fetch_add(1, std::memory_order_relaxed);
+  // Only a change of the count matters, so it needs no locked addition.
+  uses_.store(uses() + 1, std::memory_order_relaxed);
   return lean_.value && lean_users_.load() > 0 ? *lean_.value : main_.value;
 }
 
@@ -217,8 +218,9 @@ std::unique_ptr<Event> Queue::set_bytes(std::size_t to, std::uint8_t byte,
       in_turn([&](sycl::queue& queue) { return queue.memset(pointer(to), byte, bytes); }));
 }
 
-std::unique_ptr<Event> Queue::call(std::size_t function,
-                                   rust::Slice<const std::size_t> arguments) const {
+// Its parts are inlined, since each function that a launch runs through misses the caches.
+[[gnu::flatten]] std::unique_ptr<Event> Queue::call(
+    std::size_t function, rust::Slice<const std::size_t> arguments) const {
   using Exported = void(sycl::queue&, const void* const*, std::optional<sycl::event>*);
   // Under OpenCL, profiling costs the device nothing, and lets a watch time such a queue's
   // commands.

@@ -28,6 +28,7 @@ pub struct Timestamps {
 }
 
 impl Event {
+    #[inline]
     pub(super) fn new(queue: &Queue, raw: UniquePtr<ffi::Event>) -> Self {
         Self { raw, queue: queue.clone() }
     }

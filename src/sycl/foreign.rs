@@ -82,6 +82,7 @@ struct Parameter {
 }
 
 impl Parameter {
+    #[inline]
     fn kind(&self) -> Kind {
         match self.kind {
             0 => Kind::Pointer { writable: true },
@@ -92,6 +93,7 @@ impl Parameter {
         }
     }
 
+    #[inline]
     fn accepts(&self, argument: &Described) -> bool {
         let same_size = argument.size == self.size as usize;
         match (self.kind(), argument.kind) {
@@ -139,6 +141,7 @@ impl Returned for Event {
 /// # Safety
 /// `export` must have been made by `SYCL_CLOCK_EXPORT`, and its function must keep the contract of
 /// [`kernels!`].
+#[inline]
 pub unsafe fn call_export<R: Returned, const N: usize>(
     queue: &Queue,
     name: &str,

@@ -26,6 +26,7 @@ pub(super) struct Inner {
 impl Deref for Inner {
     type Target = RawQueue;
 
+    #[inline]
     fn deref(&self) -> &RawQueue {
         &self.state
     }
@@ -107,6 +108,7 @@ impl Queue {
 }
 
 impl PartialEq for Queue {
+    #[inline]
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
     }

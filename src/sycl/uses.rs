@@ -49,6 +49,7 @@ impl Touch {
 pub struct Moment(u64);
 
 impl Moment {
+    #[inline]
     pub fn now() -> Self {
         Self(LATEST.load(Ordering::SeqCst))
     }
