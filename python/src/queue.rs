@@ -10,7 +10,6 @@ use sycl_clock::{
 
 /// A value of one type for SYCL, or of another for CUDA.
 pub enum Either<S, C> {
-    #[cfg_attr(not(feature = "sycl"), expect(dead_code, reason = "this build has no SYCL"))]
     Sycl(S),
     Cuda(C),
 }
