@@ -5,6 +5,8 @@
 #include <mutex>
 #include <vector>
 
+#include "../tap/hooks.hpp"
+
 namespace sycl_clock::shim {
 namespace {
 
