@@ -40,7 +40,8 @@ fn a_lane_waits_only_once_its_ring_is_full_and_then_holds_no_more() {
 
 #[test]
 fn a_kernel_that_waits_for_other_work_lies_in_the_trace_where_it_ran() {
-    let profiler = Settings::new().quiet().trace(100).start().unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    let profiler = Settings::new().quiet().trace(100).folder(folder.path()).start().unwrap();
     let device = Script::default().start();
     let mut lane = profiler.lane(&device).unwrap();
     device.kernel(500 * MS).unwrap();
