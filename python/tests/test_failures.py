@@ -43,7 +43,10 @@ def test_so_does_that_of_a_set_up_or_of_a_candidate(library):
         compare(library.work, lambda: 1 / 0, queue=library.queue)
 
 
-def test_ctrl_c_ends_the_measurement(library):
+def test_ctrl_c_ends_the_measurement(library, request):
+    # A shell starts a background job with this signal ignored, and Python then leaves it so.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     work = failing_at(5, library, lambda: os.kill(os.getpid(), signal.SIGINT))
     with pytest.raises(KeyboardInterrupt):
         measure(work, queue=library.queue, samples=1000)
