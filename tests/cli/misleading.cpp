@@ -110,10 +110,12 @@ void host_task(state& s) {
 }
 SYCL_CLOCK_BENCH(host_task);
 
-// 10 µs, with the warning of a slow first call.
+// 10 µs, with the warning of a slow first call. That call is longer than a pause of a busy host,
+// which could otherwise hide it.
 void spent_input(state& s) {
-  s.exec(
-      [calls = 0](sycl::queue& q) mutable { ++calls == 1 ? spin<5'000'000>(q) : spin<10'000>(q); });
+  s.exec([calls = 0](sycl::queue& q) mutable {
+    ++calls == 1 ? spin<100'000'000>(q) : spin<10'000>(q);
+  });
 }
 SYCL_CLOCK_BENCH(spent_input);
 
