@@ -192,6 +192,13 @@ mod tests {
         Touch { start, end, writes }
     }
 
+    /// This is stated apart from `conflicts_with`, so that a fault there shows.
+    fn could_race(a: Touch, b: Touch) -> bool {
+        let is_empty = a.start == a.end || b.start == b.end;
+        let are_apart = a.end <= b.start || b.end <= a.start;
+        !is_empty && !are_apart && (a.writes || b.writes)
+    }
+
     #[test]
     fn every_conflict_is_in_order_for_the_queues_and_the_host_and_the_list_stays_short() {
         for seed in 0..40 {
@@ -207,7 +214,7 @@ mod tests {
                 }
                 host.0 = rng.usize(..QUEUES);
                 let clock = queues[host.0].run(&mut uses, new, rng.bool());
-                for (queue, _, old) in history.iter().filter(|old| old.1.conflicts_with(new)) {
+                for (queue, _, old) in history.iter().filter(|old| could_race(old.1, new)) {
                     assert!(old[*queue] <= clock[*queue].min(host.1.borrow()[*queue]), "{seed}");
                 }
                 history.push((host.0, new, clock));
