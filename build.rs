@@ -1,9 +1,9 @@
-//! Builds the C++ shim, the crate's own kernels and the command's tap.
+//! Builds the C++ shim, the crate's own kernels and the observer.
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     println!("cargo::rerun-if-env-changed=DOCS_RS");
-    println!("cargo::rustc-check-cfg=cfg(has_tap)");
+    println!("cargo::rustc-check-cfg=cfg(has_observer)");
     #[cfg(feature = "sycl")]
     if std::env::var_os("DOCS_RS").is_none()
         && let Err(error) = sycl::build()
@@ -18,8 +18,8 @@ fn main() {
 }
 
 #[cfg(feature = "sycl")]
-#[path = "build/tap.rs"]
-mod tap;
+#[path = "build/observer.rs"]
+mod observer;
 
 #[cfg(feature = "sycl")]
 #[path = "build/targets.rs"]
@@ -27,12 +27,16 @@ mod targets;
 
 #[cfg(feature = "sycl")]
 mod sycl {
-    use crate::{tap, targets::Targets};
-    use std::{env, error::Error, fs, path::Path, thread};
+    use crate::{observer, targets::Targets};
+    use std::{
+        env,
+        error::Error,
+        fs,
+        path::{Path, PathBuf},
+        process::Command,
+        thread,
+    };
     use sycl_clock_build::{Build, Toolchain};
-
-    /// The files of the tap that the shim sees commands with.
-    const FROM_THE_TAP: [&str; 4] = ["clock", "hooks", "instruments", "release"];
 
     pub fn build() -> Result<(), Box<dyn Error>> {
         let toolchain = Toolchain::find()?;
@@ -59,11 +63,10 @@ mod sycl {
                 // A fill can have more than 2^31 elements.
                 .flag("-fno-sycl-id-queries-fit-in-int")
                 .compile("sycl_clock_instruments");
-            let tap_kernels = tap::compile_kernels(&toolchain)?;
             if cfg!(feature = "cli") {
-                tap::build(&tap_kernels)?;
+                observer::build(&toolchain)?;
             }
-            shim(&toolchain, &tap_kernels)
+            shim(&toolchain)
         })
     }
 
@@ -76,19 +79,44 @@ mod sycl {
         build
     }
 
-    fn shim(toolchain: &Toolchain, tap_kernels: &str) -> Result<(), Box<dyn Error>> {
+    /// Turns the hooks' own kernels into SPIR-V, with two tools that come with DPC++. It gives the
+    /// lines of C++ that tell their sources where the device code is.
+    fn hooks_kernels(toolchain: &Toolchain) -> Result<String, Box<dyn Error>> {
+        const PTX: &str = "src/cuda/instruments.ptx";
+        println!("cargo::rerun-if-changed={PTX}");
+        let out = PathBuf::from(env::var("OUT_DIR")?);
+        let tool = |name: &str| {
+            let private = toolchain.compiler().with_file_name("compiler").join(name);
+            let public = toolchain.compiler().with_file_name(name);
+            Command::new(if private.exists() { private } else { public })
+        };
+        let (bitcode, spirv) = (out.join("instruments.bc"), out.join("instruments.spv"));
+        observer::run(
+            tool("clang")
+                .args(["-c", "-emit-llvm", "--target=spir64-unknown-unknown"])
+                .args(["cpp/shim/hooks/instruments.ll", "-o"])
+                .arg(&bitcode),
+        )?;
+        observer::run(
+            tool("llvm-spirv")
+                .args(["--spirv-max-version=1.2", "--spirv-ext=+SPV_INTEL_cache_controls"])
+                .arg(&bitcode)
+                .arg("-o")
+                .arg(&spirv),
+        )?;
+        Ok(format!("#define SYCL_CLOCK_TAP_SPIRV {spirv:?}\n#define SYCL_CLOCK_TAP_PTX {PTX:?}\n"))
+    }
+
+    fn shim(toolchain: &Toolchain) -> Result<(), Box<dyn Error>> {
         println!("cargo::rerun-if-changed=cpp/shim");
         println!("cargo::rerun-if-changed=src/sycl/ffi.rs");
         // One unit, since parsing the SYCL headers is most of the cost of each.
         let unit = Path::new(&env::var("OUT_DIR")?).join("shim.cpp");
-        let of_the_tap = FROM_THE_TAP.map(|name| format!("#include \"../tap/{name}.cpp\"\n"));
-        fs::write(
-            &unit,
-            [tap_kernels, &of_the_tap.concat(), &tap::includes("cpp/shim")?].concat(),
-        )?;
+        let sources = observer::includes("cpp/shim/hooks")? + &observer::includes("cpp/shim")?;
+        fs::write(&unit, hooks_kernels(toolchain)? + &sources)?;
         cxx_build::bridge("src/sycl/ffi.rs")
             .file(unit)
-            .include("cpp/shim")
+            .includes([".", "cpp/shim"])
             .flag("-isystem")
             .flag(toolchain.include_dir())
             .define("SYCL_DISABLE_FSYCL_SYCLHPP_WARNING", None)

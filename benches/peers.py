@@ -38,7 +38,7 @@ class Stream:
 def known_kernels() -> Callable[[int, int], None]:
     """Returns a function that launches the crate's own kernel of so many µs on a stream."""
     module = cupy.RawModule(path=str(PTX))
-    empty, spin = module.get_function("empty"), module.get_function("spin")
+    empty, spin = module.get_function("sycl_clock_empty"), module.get_function("spin")
 
     def launch(truth_us: int, stream: int) -> None:
         with cupy.cuda.ExternalStream(stream):

@@ -250,7 +250,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("command", help="the built sycl-clock")
-    add("program", help="the built tests/tap/program.cpp")
+    add("program", help="the built tests/observer/program.cpp")
     add("launch_cost", help="the built benches/launch_cost.cpp")
     add("--cliloader", metavar="PATH", help="from intel/opencl-intercept-layer")
     add("--babelstream", metavar="PATH", help="a SYCL build of BabelStream 5")

@@ -33,6 +33,10 @@ mod base;
 
 mod backend;
 
+#[cfg(feature = "cli")]
+#[allow(unsafe_code)]
+mod observer;
+
 #[cfg(feature = "cuda")]
 #[allow(unsafe_code)]
 pub mod cuda;

@@ -12,6 +12,7 @@ use syn::{Item, UseTree, visit::Visit};
 const LIBRARY: &[&[&str]] = &[
     &["base"],
     &["backend"],
+    &["observer"],
     &["cuda", "host", "sycl"],
     &["timing"],
     &["measure"],
@@ -22,11 +23,11 @@ const LIBRARY: &[&[&str]] = &[
     &["workload"],
 ];
 const COMMAND: &[&[&str]] = &[
-    &["build_facts", "demangle", "saving", "text"],
+    &["build_facts", "saving", "text"],
     &["args", "status"],
     &["output"],
     &["build"],
-    &["tap", "worker"],
+    &["program", "worker"],
     &["commands"],
 ];
 

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <vector>
 
-#include "../tap/hooks.hpp"
+#include "hooks/hooks.hpp"
 
 namespace sycl_clock::shim {
 namespace {

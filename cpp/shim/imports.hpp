@@ -2,7 +2,7 @@
 // some of them, and puts hooks in the place of others.
 #pragma once
 
-#include "../tap/adapter.hpp"
+#include "hooks/adapter.hpp"
 
 namespace sycl_clock::shim {
 

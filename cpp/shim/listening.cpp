@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "../tap/release.hpp"
+#include "hooks/release.hpp"
 #include "detour.hpp"
 #include "graphs.hpp"
 #include "shim.hpp"

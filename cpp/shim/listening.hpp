@@ -7,7 +7,7 @@
 #include <functional>
 #include <sycl/sycl.hpp>
 
-#include "../tap/hooks.hpp"
+#include "hooks/hooks.hpp"
 #include "imports.hpp"
 
 namespace sycl_clock::shim {

@@ -12,7 +12,7 @@
 #include <string>
 #include <vector>
 
-#include "../tap/instruments.hpp"
+#include "hooks/instruments.hpp"
 #include "detour.hpp"
 #include "graphs.hpp"
 #include "listening.hpp"

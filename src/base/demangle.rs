@@ -1,4 +1,4 @@
-//! Turns the mangled names of C++ types into readable ones. The command compiles this file too.
+//! Turns the mangled names of C++ types into readable ones.
 
 use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};
 use std::{

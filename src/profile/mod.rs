@@ -42,4 +42,7 @@ pub use model::{
     timeline::{Span, Timeline, Track},
     times::{Kind, Row, Times},
 };
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub use record::observed::Observation;
 pub use record::{lane::Lane, profiler::Profiler, region::Region, settings::Settings};

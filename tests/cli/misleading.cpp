@@ -6,7 +6,7 @@
 #include <sycl_clock.hpp>
 #include <thread>
 
-#include "../tap/spin.hpp"
+#include "../observer/spin.hpp"
 
 using sycl_clock::state;
 

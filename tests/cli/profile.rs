@@ -21,7 +21,7 @@ static PROGRAM: LazyLock<&str> = LazyLock::new(|| {
     let maps = fs::read_to_string("/proc/self/maps").unwrap();
     let runtime = maps.split_whitespace().find_map(|path| path.split_once("/libsycl.so"));
     compile.arg(format!("-Wl,--disable-new-dtags,-rpath,{}", runtime.unwrap().0));
-    Outcome::of(compile.args(["tests/tap/program.cpp", "-o", program])).exits(0);
+    Outcome::of(compile.args(["tests/observer/program.cpp", "-o", program])).exits(0);
     program
 });
 

@@ -2,12 +2,10 @@
 
 #![deny(unsafe_code)]
 
-// The modules are listed from the lowest layer up. The first four files are private to the
+// The modules are listed from the lowest layer up. The first three files are private to the
 // library, so the command compiles them again.
 #[path = "../../base/build_facts.rs"]
 mod build_facts;
-#[path = "../../base/demangle.rs"]
-mod demangle;
 #[path = "../../base/saving.rs"]
 mod saving;
 #[path = "../../base/text.rs"]
@@ -20,7 +18,8 @@ mod output;
 
 mod build;
 
-mod tap;
+#[allow(unsafe_code, reason = "a program's signal state can only be set through the C library")]
+mod program;
 mod worker;
 
 mod commands;
@@ -49,6 +48,7 @@ fn run(command: Command) -> anyhow::Result<Status> {
             writeln!(io::stdout(), "{}", build::cmake::package()?.display())?;
             Ok(Status::Success)
         }
+        Command::Witness { program } => program::witness::run(program),
         Command::Worker(args) => worker::server::run(&args),
     }
 }

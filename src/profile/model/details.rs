@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 pub struct Details {
     /// Whether the name is that of a C++ type, and not one that a person chose.
     pub demangled: bool,
-    /// Whether the calls ran behind a gate, and have had an empty kernel's time taken off.
+    /// Whether the times are net, which is to say that an empty kernel's time has been taken off.
     pub exact: bool,
     /// The bytes that all calls of a copy or a fill moved.
     pub bytes: Option<u64>,

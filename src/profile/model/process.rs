@@ -32,7 +32,7 @@ pub struct Process {
     pub notes: Vec<String>,
     /// The id that the system gave it, where the file tells.
     pub pid: Option<u32>,
-    /// What the SYCL runtime cost the host, if `sycl-clock profile` watched the process.
+    /// What the driver cost the host, if `sycl-clock profile` watched the process.
     pub host_costs: Option<HostCosts>,
     /// What an empty kernel reads, which is about how much too long each call reads that is not
     /// [exact](crate::profile::Details::exact). With several devices it is the most of any.
@@ -42,7 +42,7 @@ pub struct Process {
     pub timeline: Timeline,
 }
 
-/// The host's time within the SYCL runtime, summed over its threads.
+/// The host's time within the driver, summed over its threads.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct HostCosts {

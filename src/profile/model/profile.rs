@@ -39,9 +39,13 @@ pub struct Summary {
     pub percent_in_kernels: f64,
     /// The sum of the kernels' rows, which is more than the time in kernels if queues overlap.
     pub summed_kernel_seconds: f64,
-    /// The calls of all kernels.
+    /// The calls of all kernels. Copies count too, but for those in [`copy_calls`](Self::copy_calls).
     pub kernel_calls: u64,
-    /// What the SYCL runtime cost the host, in the processes that `sycl-clock profile` watched.
+    /// The copies, fills and mappings of the processes that `sycl-clock profile` watched.
+    pub copy_calls: u64,
+    /// Their part of the [summed time](Self::summed_kernel_seconds).
+    pub copy_seconds: f64,
+    /// What the driver cost the host, in the processes that `sycl-clock profile` watched.
     pub host_costs: Option<HostCosts>,
 }
 
@@ -182,7 +186,12 @@ impl Profile {
         let total_seconds = sum(|process| process.total_seconds);
         let in_kernels_seconds = sum(|process| process.in_kernels_seconds);
         let kernels = self.all_rows().filter(|row| row.kind != Kind::Region);
+        let watched = self.processes.iter().filter(|process| process.host_costs.is_some());
+        let copies = watched.flat_map(|process| &process.tree).filter(|row| row.kind == Kind::Copy);
+        let copy_calls = copies.clone().map(|row| row.times.calls).fold(0, u64::saturating_add);
         Summary {
+            copy_calls,
+            copy_seconds: kernel_seconds(copies),
             total_seconds,
             in_kernels_seconds,
             outside_kernels_seconds: total_seconds - in_kernels_seconds,
@@ -193,7 +202,8 @@ impl Profile {
                 .iter()
                 .filter_map(|process| process.host_costs)
                 .reduce(HostCosts::plus),
-            kernel_calls: kernels.map(|row| row.times.calls).fold(0, u64::saturating_add),
+            kernel_calls: kernels.map(|row| row.times.calls).fold(0, u64::saturating_add)
+                - copy_calls,
         }
     }
 

@@ -50,7 +50,7 @@ impl Node {
 
 impl Tree {
     /// Adds a row's calls to a node.
-    fn merge(&mut self, node: usize, row: &Row) {
+    pub fn merge(&mut self, node: usize, row: &Row) {
         let Node { times, details, .. } = &mut self.nodes[node];
         if times.calls == 0 {
             *details = row.details.clone();

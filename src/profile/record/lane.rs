@@ -2,6 +2,7 @@
 //! each call, and reads them in batches once the device has passed them.
 
 use super::{
+    ledger::Thread,
     placement::{Axis, Placed},
     region::Region,
     shared::{Shared, Source},
@@ -105,9 +106,10 @@ impl<B: Backend> Lane<B> {
         let (from, to, output) = submit(self.backend())?;
         let node = {
             let returned = shared.tracing.then(|| shared.since_start(self.backend().now()));
-            let mut ledger = lock(&shared.ledger);
-            let node = ledger.node(name, kind);
-            returned.map(|returned| ledger.trace_on_host(node, submitted, returned));
+            let (thread, mut ledger) = (Thread::current(), lock(&shared.ledger));
+            let parent = ledger.innermost(thread);
+            let node = ledger.node(parent, name, kind);
+            returned.map(|returned| ledger.trace_on_host(thread, node, submitted, returned));
             node
         };
         let mut ring = lock(&recorder.ring);

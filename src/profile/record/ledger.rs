@@ -55,11 +55,22 @@ pub struct Ledger {
     latest: i64,
 }
 
-/// A small number for the calling thread.
-fn this_thread() -> usize {
-    static THREADS: AtomicUsize = AtomicUsize::new(0);
-    thread_local!(static NUMBER: usize = THREADS.fetch_add(1, Ordering::Relaxed));
-    NUMBER.with(|number| *number)
+/// A thread of the profiled program.
+#[derive(Clone, Copy)]
+pub struct Thread {
+    pub number: usize,
+    /// Gives the title of its track, from its number.
+    pub title: fn(usize) -> String,
+}
+
+impl Thread {
+    pub fn current() -> Self {
+        static THREADS: AtomicUsize = AtomicUsize::new(0);
+        thread_local!(static NUMBER: usize = THREADS.fetch_add(1, Ordering::Relaxed));
+        let title =
+            |number| format!("host {number}: {}", thread::current().name().unwrap_or("thread"));
+        Self { number: NUMBER.with(|number| *number), title }
+    }
 }
 
 impl Ledger {
@@ -73,45 +84,49 @@ impl Ledger {
         }
     }
 
-    /// Finds or adds the node of this name under the calling thread's innermost region.
-    pub fn node(&mut self, name: &str, kind: Kind) -> usize {
-        let innermost = self.open.get(&this_thread()).and_then(|open| open.last());
-        let parent = innermost.map_or(ROOT, |region| region.node);
+    /// The node of a thread's innermost region.
+    pub fn innermost(&self, thread: Thread) -> usize {
+        let innermost = self.open.get(&thread.number).and_then(|open| open.last());
+        innermost.map_or(ROOT, |region| region.node)
+    }
+
+    /// Finds or adds the node of this name under a parent.
+    pub fn node(&mut self, parent: usize, name: &str, kind: Kind) -> usize {
         if self.tree.nodes.len() <= MOST_PATHS {
             return self.tree.find_or_add(parent, name, kind);
         }
         self.tree.find(parent, name, kind).unwrap_or_else(|| {
-            self.remark(&format!("past {MOST_PATHS} names, a new one counts as {OTHER_NAMES}"));
+            self.remark(&format!("past 65,536 rows, a new name counts as {OTHER_NAMES}"));
             self.tree.find_or_add(ROOT, OTHER_NAMES, kind)
         })
     }
 
     /// Begins a region, and gives the serial number that [`close`](Self::close) takes. A region
     /// that is nested too deep gives `None`.
-    pub fn open(&mut self, name: &str, start: i64) -> Option<u64> {
+    pub fn open(&mut self, thread: Thread, name: &str, kind: Kind, start: i64) -> Option<u64> {
         let depth =
             |open: &Vec<Open>| open.last().map_or(0, |region| self.tree.nodes[region.node].depth);
-        if self.open.get(&this_thread()).map_or(0, |open| depth(open).max(open.len())) >= MOST_DEPTH
+        if self.open.get(&thread.number).map_or(0, |open| depth(open).max(open.len())) >= MOST_DEPTH
         {
             self.remark(&format!("a region more than {MOST_DEPTH} deep was left out"));
             return None;
         }
-        let node = self.node(name, Kind::Region);
+        let node = self.node(self.innermost(thread), name, kind);
         // The region enters the trace as it begins, so that it is there even if the trace fills up.
-        let span = self.trace_on_host(node, start, i64::MAX);
+        let span = self.trace_on_host(thread, node, start, i64::MAX);
         self.serial += 1;
         let region = Open { serial: self.serial, node, start, span };
-        self.open.entry(this_thread()).or_default().push(region);
+        self.open.entry(thread.number).or_default().push(region);
         Some(self.serial)
     }
 
-    /// Closes one region of the calling thread, whether or not it is the innermost.
-    pub fn close(&mut self, serial: u64, end: i64) {
-        let Some(open) = self.open.get_mut(&this_thread()) else { return };
+    /// Closes one region of a thread, whether or not it is the innermost.
+    pub fn close(&mut self, thread: Thread, serial: u64, end: i64) {
+        let Some(open) = self.open.get_mut(&thread.number) else { return };
         let Some(index) = open.iter().rposition(|region| region.serial == serial) else { return };
         let Open { node, start, span, .. } = open.remove(index);
         if open.is_empty() {
-            self.open.remove(&this_thread());
+            self.open.remove(&thread.number);
         }
         self.tree.nodes[node].times.add(&Times::of_call(Some(end - start)));
         if let Some(span) = span.and_then(|span| self.trace.spans.get_mut(span)) {
@@ -119,20 +134,34 @@ impl Ledger {
         }
     }
 
-    pub fn trace_on_host(&mut self, node: usize, start: i64, end: i64) -> Option<usize> {
-        let number = this_thread();
-        let name = || format!("host {number}: {}", thread::current().name().unwrap_or("thread"));
-        self.trace.add(Span { track: Track::Thread(number), node, start, end }, name)
+    pub fn trace_on_host(
+        &mut self,
+        thread: Thread,
+        node: usize,
+        start: i64,
+        end: i64,
+    ) -> Option<usize> {
+        let Thread { number, title } = thread;
+        self.trace.add(Span { track: Track::Thread(number), node, start, end }, || title(number))
     }
 
     /// Records one call on the lane of this number and name.
     pub fn kernel(&mut self, node: usize, call: Option<Placed>, (lane, name): (usize, &str)) {
         self.tree.nodes[node].times.add(&Times::of_call(call.map(|call| call.ns)));
-        if let Some(Placed { start, end, .. }) = call {
-            self.busy.add(start, end);
-            self.trace.add(Span { track: Track::Lane(lane), node, start, end }, || name.to_owned());
-            self.latest = self.latest.max(end);
-        }
+        call.map(|call| self.place(node, call, lane, || name.to_owned()));
+    }
+
+    /// Notes when a call kept a lane busy, and gives its index in the trace.
+    pub fn place(
+        &mut self,
+        node: usize,
+        Placed { start, end, .. }: Placed,
+        lane: usize,
+        title: impl FnOnce() -> String,
+    ) -> Option<usize> {
+        self.busy.add(start, end);
+        self.latest = self.latest.max(end);
+        self.trace.add(Span { track: Track::Lane(lane), node, start, end }, title)
     }
 
     /// Gives the figures so far. Regions that are still open count as ending at `now`.

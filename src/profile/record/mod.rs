@@ -5,6 +5,8 @@ mod busy_time;
 mod command;
 pub mod lane;
 mod ledger;
+#[cfg(feature = "cli")]
+pub mod observed;
 mod placement;
 pub mod profiler;
 pub mod region;

@@ -21,6 +21,30 @@ pub struct Placed {
     gap: Option<i64>,
 }
 
+/// The longest that the device can make of the host's time from `since` to `seen`.
+fn most_between(stamps: &Stamps, since: i64, seen: i64) -> i64 {
+    (seen - since) + (seen - since) / DRIFT + stamps.counter.tick_ns as i64
+}
+
+/// Checks the time of a call that the host submitted at the time `submitted`, and saw to have ended
+/// at the time `seen`.
+pub fn checked(stamps: &Stamps, submitted: i64, seen: i64) -> Result<(i64, Option<Fault>), Fault> {
+    let raw = stamps.end_ns.wrapping_sub(stamps.start_ns);
+    if stamps.counter.is_false_wrap(raw) {
+        return Err(Fault::Unresolved);
+    }
+    // The call may have ended long ago, so the host's time does not count its wraps.
+    let unwrapped = stamps.counter.period_ns.map(|period| raw.max(0).saturating_add(period / 2));
+    stamps.lap(most_between(stamps, submitted, seen).min(unwrapped.unwrap_or(i64::MAX)))
+}
+
+impl Placed {
+    #[cfg(feature = "cli")]
+    pub fn at(start: i64, ns: i64) -> Self {
+        Self { ns, start, end: start + ns, gap: None }
+    }
+}
+
 /// Places the calls of one queue on the host's time axis, one after another.
 #[derive(Default)]
 pub struct Axis {
@@ -47,19 +71,10 @@ impl Axis {
         submitted: i64,
         seen: i64,
     ) -> Result<(Placed, Option<Fault>), Fault> {
-        let (tick, period) = (stamps.counter.tick_ns as i64, stamps.counter.period_ns);
-        let most_since = |since: i64| (seen - since) + (seen - since) / DRIFT + tick;
-        let (raw, mut most) = (stamps.end_ns.wrapping_sub(stamps.start_ns), most_since(submitted));
-        if stamps.counter.is_false_wrap(raw) {
-            return Err(Fault::Unresolved);
-        }
-        if let Some(period) = period {
-            // The call may have ended long ago, so the host's time does not count its wraps.
-            most = most.min(raw.max(0).saturating_add(period / 2));
-        }
-        let (ns, fault) = stamps.lap(most)?;
+        let ((ns, fault), period) = (checked(stamps, submitted, seen)?, stamps.counter.period_ns);
         let gap = self.latest.and_then(|(submitted, end_ns)| {
-            let (gap, most) = (stamps.start_ns.wrapping_sub(end_ns), most_since(submitted));
+            let gap = stamps.start_ns.wrapping_sub(end_ns);
+            let most = most_between(stamps, submitted, seen);
             ((0..=most).contains(&gap) && period.is_none_or(|period| most < period)).then_some(gap)
         });
         let start = submitted.max(self.end + gap.map_or(0, |gap| gap - gap / DRIFT));

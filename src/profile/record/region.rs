@@ -1,7 +1,10 @@
 //! Named stretches of the host's time.
 
-use super::shared::{Shared, Source};
-use crate::base::lock::lock;
+use super::{
+    ledger::Thread,
+    shared::{Shared, Source},
+};
+use crate::{base::lock::lock, profile::Kind};
 use std::{marker::PhantomData, sync::Arc, time::Instant};
 
 /// A named stretch of one thread's time, which ends when this is dropped. Regions nest up to 64
@@ -20,7 +23,7 @@ impl Region {
     pub(super) fn open(shared: &Arc<Shared>, name: &str, lane: Option<Arc<dyn Source>>) -> Self {
         lane.iter().for_each(|lane| lane.drain());
         let now = shared.since_start(Instant::now());
-        let serial = lock(&shared.ledger).open(name, now);
+        let serial = lock(&shared.ledger).open(Thread::current(), name, Kind::Region, now);
         Self { shared: shared.clone(), serial, lane, stays_on_its_thread: PhantomData }
     }
 }
@@ -30,7 +33,7 @@ impl Drop for Region {
         self.lane.iter().for_each(|lane| lane.drain());
         if let Some(serial) = self.serial {
             let now = self.shared.since_start(Instant::now());
-            lock(&self.shared.ledger).close(serial, now);
+            lock(&self.shared.ledger).close(Thread::current(), serial, now);
         }
     }
 }

@@ -102,15 +102,11 @@ impl Settings {
         self.folder.join(format!("{name}.{extension}"))
     }
 
-    /// Chooses a name for this profiler's files. The host and the process id tell processes apart,
-    /// and the rank does so for containers that share both. A number follows for a process's later
-    /// profilers, or if an old file has the name.
+    /// Chooses a name for this profiler's files. A number follows for a process's later profilers,
+    /// or if an old file has the name.
     pub(super) fn unused_name(&self) -> String {
         static NAMED: AtomicUsize = AtomicUsize::new(0);
-        let host = sysinfo::System::host_name().unwrap_or("host".into());
-        let host = host.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
-        let rank = rank().map(|rank| format!("-rank{rank}")).unwrap_or_default();
-        let process = format!("{host}-{}{rank}", std::process::id());
+        let process = process_name(std::process::id(), rank());
         loop {
             let name = match NAMED.fetch_add(1, Ordering::Relaxed) {
                 0 => process.clone(),
@@ -124,9 +120,19 @@ impl Settings {
     }
 }
 
-/// Reads the process's rank from the variable that Open MPI, PMIx, MPICH, Intel MPI, PALS or Slurm
-/// sets.
+/// The variables in which Open MPI, PMIx, MPICH, Intel MPI, PALS and Slurm give a process its rank,
+/// in the order of their trust.
+pub(super) const RANKS: [&str; 5] =
+    ["OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "PALS_RANKID", "SLURM_PROCID"];
+
 pub(super) fn rank() -> Option<u32> {
-    let names = ["OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "PALS_RANKID", "SLURM_PROCID"];
-    names.into_iter().find_map(|name| env::var(name).ok()?.parse().ok())
+    RANKS.into_iter().find_map(|name| env::var(name).ok()?.parse().ok())
+}
+
+/// Names a process of this machine. The host and the process id tell processes apart, and the rank
+/// does so for containers that share both.
+pub(super) fn process_name(pid: u32, rank: Option<u32>) -> String {
+    let host = sysinfo::System::host_name().unwrap_or("host".into());
+    let host = host.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+    format!("{host}-{pid}{}", rank.map(|rank| format!("-rank{rank}")).unwrap_or_default())
 }

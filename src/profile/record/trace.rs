@@ -4,7 +4,10 @@ use crate::profile::model::{
     timeline::{self, Timeline},
     tree::Tree,
 };
-use std::collections::{BTreeMap, HashMap};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap},
+};
 
 /// One horizontal line of the timeline.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -46,16 +49,44 @@ impl Trace {
         None
     }
 
+    /// Viewers cannot draw spans that straddle each other, as those of an out-of-order queue do. So
+    /// a lane has as many tracks as it needs, and this gives each span the first that is free.
+    fn levels(&self) -> Vec<usize> {
+        let mut order = Vec::from_iter(self.spans.iter().enumerate());
+        order.retain(|(_, span)| matches!(span.track, Track::Lane(_)));
+        order.sort_by_key(|(_, span)| (span.track, span.start));
+        let mut levels = vec![0; self.spans.len()];
+        for lane in order.chunk_by(|a, b| a.1.track == b.1.track) {
+            let (mut busy, mut free) = (BinaryHeap::new(), BTreeSet::new());
+            for &(index, span) in lane {
+                while let Some(&Reverse((end, level))) = busy.peek()
+                    && end <= span.start
+                {
+                    busy.pop();
+                    free.insert(level);
+                }
+                levels[index] = free.pop_first().unwrap_or(busy.len());
+                busy.push(Reverse((span.end, levels[index])));
+            }
+        }
+        levels
+    }
+
     /// Gives the timeline so far, in which any open region ends `now`.
     pub fn timeline(&self, tree: &Tree, now: i64) -> Timeline {
-        let track = |(track, name): (&Track, &String)| timeline::Track {
-            name: name.clone(),
+        let levels = self.levels();
+        let used: BTreeSet<_> = self.spans.iter().map(|span| span.track).zip(&levels).collect();
+        let track = |&(track, &level): &(Track, &usize)| timeline::Track {
+            name: match level {
+                0 => self.tracks[&track].clone(),
+                _ => format!("{} ({})", self.tracks[&track], level + 1),
+            },
             on_host: matches!(track, Track::Thread(_)),
         };
-        let tracks: HashMap<_, _> = self.tracks.keys().zip(0..).collect();
+        let tracks: HashMap<_, _> = used.iter().zip(0..).collect();
         let (mut names, mut indices) = (Vec::new(), HashMap::new());
-        let span = |span: &Span| timeline::Span {
-            track: tracks[&span.track],
+        let span = |(span, level): (&Span, &usize)| timeline::Span {
+            track: tracks[&(span.track, level)],
             name: *indices.entry(span.node).or_insert_with(|| {
                 names.push((tree.nodes[span.node].name.clone(), tree.nodes[span.node].kind));
                 names.len() - 1
@@ -63,12 +94,7 @@ impl Trace {
             start_ns: span.start as u64,
             duration_ns: (span.end.min(now) - span.start).max(0) as u64,
         };
-        let spans = self.spans.iter().map(span).collect();
-        Timeline {
-            tracks: self.tracks.iter().map(track).collect(),
-            names,
-            spans,
-            dropped: self.dropped,
-        }
+        let spans = self.spans.iter().zip(&levels).map(span).collect();
+        Timeline { tracks: used.iter().map(track).collect(), names, spans, dropped: self.dropped }
     }
 }

@@ -5,7 +5,7 @@
 #include <sycl_clock_export.hpp>
 #include <thread>
 
-#include "../../tap/spin.hpp"
+#include "../../observer/spin.hpp"
 
 namespace testbed {
 

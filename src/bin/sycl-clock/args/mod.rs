@@ -24,7 +24,7 @@ use sycl_clock::{
     sycl::{Queue, Selector},
     workload::Shape,
 };
-use values::{duration, parameter_name, percentage, posix_regex, zipped_names};
+use values::{duration, parameter_name, percentage, zipped_names};
 
 /// Times and benchmarks GPU kernels
 ///
@@ -50,7 +50,7 @@ pub enum Command {
     Check(Check),
     /// Run a standard workload, or gemm
     Workload(Workload),
-    /// Profile any SYCL program, unmodified
+    /// Profile any SYCL, CUDA, OpenCL or Level Zero program, unmodified
     ///
     /// The report goes to stderr. The program keeps its input, its output and its exit code.
     Profile(Profile),
@@ -60,6 +60,8 @@ pub enum Command {
     CmakeDir,
     #[command(hide = true)]
     Worker(Worker),
+    #[command(hide = true)]
+    Witness { program: i32 },
 }
 
 impl Command {
@@ -77,7 +79,7 @@ impl Command {
                 (&[PathBuf::from(&args.program[0])], saved, &args.output, false)
             }
             Self::Report(args) => (&args.files, vec![], &args.output, true),
-            Self::CmakeDir | Self::Worker(_) => return Ok(()),
+            Self::CmakeDir | Self::Worker(_) | Self::Witness { .. } => return Ok(()),
         };
         ensure!(has_results || output.format != Format::GoogleBenchmark, ONLY_FOR_RESULTS);
         let outputs: Vec<&Path> =
@@ -359,12 +361,12 @@ pub struct Workload {
 
 #[derive(Args)]
 pub struct Profile {
-    /// Give true kernel times at some cost in speed, by running each launch behind a gate
+    /// Does nothing, since kernel times are net by default
     #[arg(long)]
     pub exact: bool,
-    /// Time exactly only the kernels whose name this POSIX extended regular expression matches
-    #[arg(long, value_name = "REGEX", requires = "exact", value_parser = posix_regex)]
-    pub filter: Option<String>,
+    /// Give net times only to the kernels whose name this regular expression matches
+    #[arg(long, value_name = "REGEX")]
+    pub filter: Option<Regex>,
     /// Also save the profile of all processes as JSON, for compare and report
     #[arg(long, value_name = "FILE", value_parser = new_file)]
     pub save: Option<PathBuf>,

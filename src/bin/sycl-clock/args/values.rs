@@ -1,7 +1,6 @@
 //! Parses the values of options.
 
 use anyhow::{Context, Result, ensure};
-use regex::Regex;
 use serde_json::Value;
 use std::time::Duration;
 
@@ -16,14 +15,6 @@ pub fn percentage(text: &str) -> Result<f64> {
     let percent = text.trim().strip_suffix('%').and_then(|number| number.trim().parse().ok());
     let percent = percent.filter(|percent: &f64| percent.is_finite() && *percent >= 0.0);
     Ok(percent.context("write a percentage with its sign, such as 5% or 0.5%")? / 100.0)
-}
-
-/// The tap matches with the C library, which would silently misread Perl's additions to the syntax.
-pub fn posix_regex(text: &str) -> Result<String> {
-    Regex::new(text)?;
-    let is_perl = Regex::new(r"^(?:[^\\]|\\.)*?(?:\\[dDpPAz]|\(\?)")?.is_match(text);
-    ensure!(!is_perl, r"POSIX has no \d, \p, \A, \z or (?: write [0-9] for a digit");
-    Ok(text.to_owned())
 }
 
 pub fn parameter_name(text: &str) -> Result<String> {

@@ -4,7 +4,7 @@ use crate::{
     args,
     output::{
         Cell, Document, Table,
-        profile::{ShortNames, time},
+        profile::{ShortNames, bias_seconds, time},
     },
     status::Status,
 };
@@ -32,18 +32,23 @@ struct Change {
 }
 
 impl Change {
-    fn between(baseline: &Times, candidate: &Times, threshold: f64) -> Option<Self> {
-        let mean = |side: &Times| side.mean_seconds().filter(|&mean| mean > 0.0);
+    /// Each side has its times, and the bias that is to be taken off their mean. A bias varies from
+    /// call to call by about as much as it is, so the interval grows by it.
+    fn between(baseline: (&Times, f64), candidate: (&Times, f64), threshold: f64) -> Option<Self> {
+        let mean = |(side, bias): (&Times, f64)| {
+            side.mean_seconds().map(|mean| mean - bias).filter(|&mean| mean > 0.0)
+        };
         let speedup = mean(baseline)? / mean(candidate)?;
+        let doubt = DRIFT + baseline.1 / mean(baseline)? + candidate.1 / mean(candidate)?;
         // The standard error of a ratio of means, as a share of it, comes from those of the means.
-        let error = |side: &Times| {
+        let error = |(side, bias): (&Times, f64)| {
             let calls =
                 Some(side.calls - side.untimed_calls).filter(|&calls| calls >= FEWEST_CALLS)?;
-            Some(side.deviation_seconds? / mean(side)? / (calls as f64 - 1.0).sqrt())
+            Some(side.deviation_seconds? / mean((side, bias))? / (calls as f64 - 1.0).sqrt())
         };
         let reach = error(baseline)
             .zip(error(candidate))
-            .map(|(a, b)| (Z99 * a.hypot(b)).exp() * (1.0 + DRIFT));
+            .map(|(a, b)| (Z99 * a.hypot(b)).exp() * (1.0 + doubt));
         let (interval, edge) =
             (reach.map(|reach| [speedup / reach, speedup * reach]), 1.0 + threshold);
         let verdict = match interval {
@@ -73,13 +78,22 @@ pub fn run(args: &args::Compare, profiles: [Profile; 2]) -> Result<Status> {
 
     let (names, mut table) =
         (ShortNames::of(sides.iter().flatten()), Table::titled("Kernels that changed"));
+    let biases = profiles.each_ref().map(bias_seconds);
     let (mut entries, mut unchanged, mut fails) = (Vec::new(), 0, false);
     for pair in pairs {
         let (Row { name, kind, .. }, (before, after)) =
             (pair.reduce(|row, _| row), pair.left_and_right());
         let [old, new] = [before, after].map(|side| side.map(|row| row.times));
-        let alike = before.zip(after).filter(|(a, b)| a.details.exact == b.details.exact);
-        let change = alike.and_then(|(a, b)| Change::between(&a.times, &b.times, args.threshold));
+        // If only one side is net, the other is made so too.
+        let taken_off =
+            before.zip(after).and_then(|(a, b)| match [a, b].map(|row| row.details.exact) {
+                [false, true] => Some([biases[0]?, 0.0]),
+                [true, false] => Some([0.0, biases[1]?]),
+                _ => Some([0.0; 2]),
+            });
+        let change = old.zip(new).zip(taken_off).and_then(|((old, new), [from_old, from_new])| {
+            Change::between((&old, from_old), (&new, from_new), args.threshold)
+        });
         let (verdict, calls) = (
             change.as_ref().map(|change| change.verdict),
             [old, new].map(|side| side.map(|times| times.calls)),
@@ -98,7 +112,7 @@ pub fn run(args: &args::Compare, profiles: [Profile; 2]) -> Result<Status> {
             (Some(verdict), _) => verdict.to_string(),
             (_, [None, _]) => "new".into(),
             (_, [_, None]) => "gone".into(),
-            _ if alike.is_none() => "only one side is exact".into(),
+            _ if taken_off.is_none() => "only one side is exact".into(),
             _ => "untimed".into(),
         };
         entries.push(json!({
@@ -121,7 +135,8 @@ pub fn run(args: &args::Compare, profiles: [Profile; 2]) -> Result<Status> {
     let mut notes = vec![format!("{} changed, and {unchanged} did not", entries.len())];
     let devices = profiles.each_ref().map(|profile| {
         let hardware = profile.processes().iter().flat_map(|process| &process.hardware);
-        hardware.map(ToString::to_string).sorted().dedup().join("; ")
+        // Earlier releases saw only SYCL, and said so.
+        hardware.map(|it| it.to_string().replace("(SYCL on ", "(")).sorted().dedup().join("; ")
     });
     notes.extend(
         (devices[0] != devices[1])

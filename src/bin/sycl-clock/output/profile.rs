@@ -17,7 +17,7 @@ impl ShortNames {
         Self(names::shorten(rows.filter(|row| row.details.demangled).map(|row| &*row.name)))
     }
 
-    fn get(&self, name: &str) -> String {
+    pub fn get(&self, name: &str) -> String {
         self.0.get(name).map_or(name, |short| short).to_owned()
     }
 
@@ -46,7 +46,7 @@ pub fn document(profile: &Profile) -> Document<'_> {
     Document {
         tables,
         notes,
-        // Kokkos's layout has no room for what the tap knows besides times.
+        // Kokkos's layout has no room for what the observer tells besides times.
         text: summary.host_costs.is_none().then(|| profile.to_string()),
         figures: Box::new(move || {
             Ok(timeline::figures(profile.processes(), &|name| names.get(name)))
@@ -138,14 +138,21 @@ fn totals(profile: &Profile) -> Table {
     let (costs, processes) = (summary.host_costs, profile.processes());
     let devices = processes.iter().flat_map(|process| &process.hardware).map(ToString::to_string);
     let outside = if costs.is_some() { "device idle" } else { "outside kernels" };
+    let has_copies = summary.copy_calls > 0;
+    let of_copies = |cell| if has_copies { cell } else { Cell::Empty };
+    let (inside, share) =
+        if has_copies { ("device busy", "% busy") } else { ("in kernels", "% in kernels") };
     table.row([
         ("processes", Cell::Count(processes.len() as u64)),
         ("devices", Cell::text(devices.unique().filter(|_| costs.is_some()).join("; "))),
         ("total", time(summary.total_seconds)),
-        ("in kernels", time(summary.in_kernels_seconds)),
+        (inside, time(summary.in_kernels_seconds)),
         (outside, time(summary.outside_kernels_seconds)),
-        ("% in kernels", Cell::Number(summary.percent_in_kernels)),
+        (share, Cell::Number(summary.percent_in_kernels)),
         ("kernel calls", Cell::Count(summary.kernel_calls)),
+        ("sum of kernels", of_copies(time(summary.summed_kernel_seconds - summary.copy_seconds))),
+        ("copy calls", of_copies(Cell::Count(summary.copy_calls))),
+        ("sum of copies", of_copies(time(summary.copy_seconds))),
         ("host, in JIT compilation", time(costs.map(|costs| costs.jit_seconds))),
         ("host, in allocation", time(costs.map(|costs| costs.allocation_seconds))),
         ("host, waiting", time(costs.map(|costs| costs.waiting_seconds))),
@@ -153,16 +160,20 @@ fn totals(profile: &Profile) -> Table {
     if costs.is_some() { table.sideways() } else { table }
 }
 
-/// Says how much too long the times are that come from plain events, if the tap took any.
+/// What an empty kernel reads. With several devices it is the most of any.
+pub fn bias_seconds(profile: &Profile) -> Option<f64> {
+    profile.processes().iter().filter_map(|process| process.bias_seconds).reduce(f64::max)
+}
+
+/// Says how much too long the times are that are not net, if there are any.
 fn bias_note(profile: &Profile, rows: &[Row]) -> Option<String> {
     profile.summary().host_costs?;
     rows.iter().find(|row| row.kind != Kind::Region && !row.details.exact)?;
     let which =
         if rows.iter().any(|row| row.details.exact) { "that is not marked exact " } else { "" };
-    let bias =
-        profile.processes().iter().filter_map(|process| process.bias_seconds).reduce(f64::max);
-    let excess = bias.map_or("an empty kernel's time, which was not measured".into(), |seconds| {
-        format!("about {}, which is what an empty kernel reads", Nanos(seconds * 1e9))
-    });
-    Some(format!("each call {which}reads too long by {excess}. --exact takes that off kernels"))
+    let excess = bias_seconds(profile)
+        .map_or("an empty kernel's time, which was not measured".into(), |seconds| {
+            format!("about {}, which is what an empty kernel reads", Nanos(seconds * 1e9))
+        });
+    Some(format!("each call {which}reads too long by {excess}"))
 }

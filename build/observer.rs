@@ -1,0 +1,137 @@
+//! Builds the observer, the library that sees a program's commands from inside its process, and its
+//! two companions. src/observer/install.rs embeds the three files.
+
+use std::{
+    env,
+    error::Error,
+    ffi::OsString,
+    fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
+use sycl_clock_build::Toolchain;
+
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+const SOURCES: &str = "cpp/observer";
+const RECORDS: &str = "src/observer/record.rs";
+/// Further flags for compiling and linking the observer, such as `-fsanitize=thread`.
+const FLAGS: &str = "SYCL_CLOCK_OBSERVER_FLAGS";
+const SYSTEM: [&str; 2] = ["/usr/local/include", "/usr/include"];
+
+/// Each source's folder, and a header without which it is left out.
+const SOURCE_HEADERS: [(&str, &str); 3] = [
+    ("opencl", "CL/cl_layer.h"),
+    ("level_zero", "level_zero/layers/zel_tracing_register_cb.h"),
+    ("cuda", "cupti_activity.h"),
+];
+
+pub fn build(toolchain: &Toolchain) -> Result<()> {
+    println!("cargo::rerun-if-changed={SOURCES}");
+    println!("cargo::rerun-if-changed={RECORDS}");
+    println!("cargo::rerun-if-env-changed={FLAGS}");
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    // Only the header that this generates is used, since the records are plain structs.
+    let _ = cxx_build::bridge(RECORDS);
+    let (mut flags, mut observer, mut floor) =
+        (Vec::<OsString>::new(), includes(SOURCES)?, vec!["main"]);
+    let folders = header_folders(toolchain);
+    for (source, header) in SOURCE_HEADERS {
+        if !folders.iter().any(|folder| folder.join(header).exists()) {
+            println!(
+                "cargo::warning=`profile` will not see {source}, since {header} was not found"
+            );
+            continue;
+        }
+        flags.push(format!("-DSYCL_CLOCK_HAS_{}", source.to_uppercase()).into());
+        observer += &includes(&format!("{SOURCES}/{source}"))?;
+        floor.push(source);
+    }
+    // The compiler knows the system's folders, and naming them would upset their order.
+    let others = folders.iter().filter(|folder| !SYSTEM.map(Path::new).contains(&folder.as_path()));
+    flags.extend(others.flat_map(|folder| ["-isystem".into(), folder.into()]));
+
+    let floor = floor.iter().map(|name| format!("#include \"{SOURCES}/floor/{name}.cpp\"\n"));
+    fs::write(out.join("floor.cpp"), floor.collect::<String>())?;
+    fs::write(out.join("observer.cpp"), observer)?;
+    let compiler = cc::Build::new().cpp(true).opt_level(2).debug(false).try_get_compiler()?;
+    let compile = |source: &Path, name: &str| {
+        let mut command = compiler.to_command();
+        command.args(["-std=c++17", "-fvisibility=hidden", "-I.", "-I"]);
+        command.arg(out.join("cxxbridge/include")).args(&flags);
+        command.arg(source).arg("-o").arg(out.join(name));
+        command
+    };
+    let extra = env::var(FLAGS).unwrap_or_default();
+    // If the system's libstdc++ is loaded before the runtime's own, the CPU device can vanish.
+    let linking = ["-pthread", "-ldl", "-static-libstdc++", "-static-libgcc", "-Wl,--gc-sections"];
+    // Drivers call the observer until the very end, so it must stay loaded.
+    run(compile(&out.join("observer.cpp"), "libsycl_clock_observer.so")
+        .args(linking)
+        .args(["-shared", "-Wl,-z,nodelete"])
+        .arg(format!("-Wl,--version-script={SOURCES}/exports.map"))
+        .args(if extra.is_empty() { "-s -Wl,-z,defs" } else { &extra }.split_whitespace()))?;
+    run(compile(&out.join("floor.cpp"), "sycl-clock-floor").args(linking).arg("-s"))?;
+    let starter = Path::new(SOURCES).join("starter/starter.cpp");
+    run(compile(&starter, "libsycl_clock_starter.so").args([
+        "-shared",
+        "-nostdlib",
+        "-s",
+        "-fno-exceptions",
+        "-fno-stack-protector",
+    ]))?;
+    println!("cargo::rustc-cfg=has_observer");
+    Ok(())
+}
+
+/// Where the drivers' headers are looked for. Those that scripts/with-sycl installs come first, since
+/// a distribution's are older.
+fn header_folders(toolchain: &Toolchain) -> Vec<PathBuf> {
+    let variable = |name| {
+        println!("cargo::rerun-if-env-changed={name}");
+        env::var_os(name).filter(|value| !value.is_empty())
+    };
+    let cache = variable("XDG_CACHE_HOME").map(PathBuf::from);
+    let cache = cache.or_else(|| Some(Path::new(&variable("HOME")?).join(".cache")));
+    let mut folders = Vec::from_iter(variable("CPATH").iter().flat_map(env::split_paths));
+    if let Some(sources) = cache.map(|cache| cache.join("sycl-clock/sources")) {
+        let cuda = sources.join("cuda/targets/x86_64-linux");
+        folders.extend([sources.join("level-zero/usr/include"), cuda.join("include")]);
+        println!("cargo::rustc-env=SYCL_CLOCK_INSTALLED_CUPTI={}", cuda.join("lib").display());
+        // A build that lacked a source is made again once the script has tried anew.
+        let stamp = sources.join(".complete");
+        if stamp.exists() {
+            println!("cargo::rerun-if-changed={}", stamp.display());
+        }
+    }
+    folders.push(toolchain.include_dir());
+    folders.extend(SYSTEM.map(PathBuf::from));
+    let toolkits = [variable("CUDA_HOME"), variable("CUDA_PATH"), Some("/usr/local/cuda".into())];
+    for toolkit in toolkits.into_iter().flatten().map(PathBuf::from) {
+        folders.extend([toolkit.join("include"), toolkit.join("extras/CUPTI/include")]);
+    }
+    folders.retain(|folder| folder.is_dir());
+    folders
+}
+
+/// Gives a line of C++ that includes it for each source file of a folder. One unit then holds them
+/// all, since parsing headers is most of the cost of each.
+pub fn includes(folder: &str) -> Result<String> {
+    let mut includes = Vec::new();
+    for entry in fs::read_dir(folder)? {
+        let path = entry?.path();
+        if path.extension().is_some_and(|extension| extension == "cpp") {
+            includes.push(format!("#include {path:?}\n"));
+        }
+    }
+    includes.sort();
+    Ok(includes.concat())
+}
+
+pub fn run(command: &mut Command) -> Result<()> {
+    let output = command.output().map_err(|error| format!("cannot run {command:?}: {error}"))?;
+    if output.status.success() {
+        return Ok(());
+    }
+    Err(format!("{command:?} failed:\n{}", String::from_utf8_lossy(&output.stderr)).into())
+}

@@ -1,0 +1,201 @@
+// The source for CUDA. The driver loads the library that CUDA_INJECTION64_PATH names, and CUPTI's
+// activity records give each command's time.
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstdlib>
+#include <map>
+
+#include "../channel.hpp"
+#include "../unread.hpp"
+#include "cupti.hpp"
+
+namespace sycl_clock::observer::cuda {
+namespace {
+
+// A buffer holds about 2,400 launches. CUPTI hands it back once it is full and they have ended.
+constexpr std::size_t kBufferBytes = 512 << 10;
+// The others are fetched this often, so a process that is killed loses no more times than these.
+// A fetch can hold up a launch for 0.5 ms.
+constexpr std::chrono::milliseconds kFetchPeriod{250};
+
+struct Activity {
+  std::optional<Cupti> cupti;
+  // It is held while fetching, and `has_exited` ends that for good.
+  std::mutex fetching;
+  bool has_exited = false;
+  std::atomic<std::size_t> buffers_out{0};
+  std::mutex naming;
+  std::map<std::uint32_t, std::uint32_t> devices;
+};
+
+Activity& activity() { return of_process<Activity>(); }
+
+std::uint32_t device_id(std::uint32_t ordinal) {
+  const std::lock_guard hold(activity().naming);
+  std::uint32_t& id = activity().devices[ordinal];
+  if (id == 0) {
+    void* const driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    std::array<char, 256> model{};
+    int version = 0;
+    const auto name = SYCL_CLOCK_FIND(driver, cuDeviceGetName);
+    name(model.data(), model.size() - 1, static_cast<CUdevice>(ordinal));
+    SYCL_CLOCK_FIND(driver, cuDriverGetVersion)(&version);
+    id = channel().device(
+        {1, 0, 64, Api::Cuda}, model.data(),
+        "CUDA " + std::to_string(version / 1000) + "." + std::to_string(version % 1000 / 10),
+        library_of(reinterpret_cast<void*>(name)),
+        library_of(reinterpret_cast<void*>(activity().cupti->cuptiSubscribe)));
+  }
+  return id;
+}
+
+Place place_of(unsigned kind) {
+  switch (kind) {
+    case CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE:
+    case CUPTI_ACTIVITY_MEMORY_KIND_PINNED:
+      return Place::Host;
+    case CUPTI_ACTIVITY_MEMORY_KIND_DEVICE:
+    case CUPTI_ACTIVITY_MEMORY_KIND_DEVICE_STATIC:
+    case CUPTI_ACTIVITY_MEMORY_KIND_ARRAY:
+      return Place::Device;
+    case CUPTI_ACTIVITY_MEMORY_KIND_MANAGED:
+    case CUPTI_ACTIVITY_MEMORY_KIND_MANAGED_STATIC:
+      return Place::Shared;
+    default:
+      return Place::Unknown;
+  }
+}
+
+// Later releases of CUPTI only add members at the end of these records of CUDA 12.0.
+Work work_in(const CUpti_ActivityKernel9& launch) {
+  Work work = work_of(Action::Kernel);
+  work.kernel =
+      channel().kernel(launch.name == nullptr ? "" : launch.name, launch.localMemoryPerThread, -1);
+  const std::array groups{launch.gridX, launch.gridY, launch.gridZ};
+  const std::array group{launch.blockX, launch.blockY, launch.blockZ};
+  for (std::size_t side = 0; side < group.size(); ++side) {
+    work.local.at(side) = group.at(side);
+    work.global.at(side) = static_cast<std::uint64_t>(groups.at(side)) * group.at(side);
+  }
+  return work;
+}
+
+Work work_in(const CUpti_ActivityMemset4& fill) {
+  return work_of(Action::Fill, fill.bytes, Place::Unknown, place_of(fill.memoryKind));
+}
+
+template <class Copy>
+Work work_in(const Copy& copy) {
+  return work_of(Action::Copy, copy.bytes, place_of(copy.srcKind), place_of(copy.dstKind));
+}
+
+template <class Record>
+void pass_on(const CUpti_Activity* activity, std::int64_t seen_ns) {
+  const auto& record = *reinterpret_cast<const Record*>(activity);
+  const bool has_ended = record.start != 0 && record.end != 0;
+  // CUPTI has put the times on the host's clock, so any moment serves as the anchor.
+  channel().write(Tag::Ran, Ran{record.correlationId, record.streamId, record.start, record.end,
+                                static_cast<std::uint64_t>(seen_ns), seen_ns, seen_ns,
+                                work_in(record), device_id(record.deviceId),
+                                has_ended ? Outcome::Timed : Outcome::Unfinished});
+}
+
+void CUPTIAPI give_buffer(std::uint8_t** buffer, std::size_t* bytes, std::size_t* most_records) {
+  *buffer = static_cast<std::uint8_t*>(std::malloc(kBufferBytes));
+  *bytes = *buffer == nullptr ? 0 : kBufferBytes;
+  *most_records = 0;
+  activity().buffers_out += *buffer == nullptr ? 0 : 1;
+}
+
+void CUPTIAPI take_buffer(CUcontext /*context*/, std::uint32_t /*stream*/, std::uint8_t* buffer,
+                          std::size_t /*bytes*/, std::size_t used) {
+  observe([&] {
+    const std::int64_t seen_ns = now_ns();
+    for (CUpti_Activity* record = nullptr;
+         activity().cupti->cuptiActivityGetNextRecord(buffer, used, &record) == CUPTI_SUCCESS;) {
+      if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
+        pass_on<CUpti_ActivityKernel9>(record, seen_ns);
+      } else if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY) {
+        pass_on<CUpti_ActivityMemcpy5>(record, seen_ns);
+      } else if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY2) {
+        pass_on<CUpti_ActivityMemcpyPtoP4>(record, seen_ns);
+      } else if (record->kind == CUPTI_ACTIVITY_KIND_MEMSET) {
+        pass_on<CUpti_ActivityMemset4>(record, seen_ns);
+      }
+    }
+  });
+  std::free(buffer);
+  --activity().buffers_out;
+}
+
+void* fetch_now_and_then(void* /*unused*/) {
+  for (Activity& own = activity();;) {
+    std::this_thread::sleep_for(kFetchPeriod);
+    const std::lock_guard hold(own.fetching);
+    if (own.has_exited) {
+      return nullptr;
+    }
+    own.cupti->cuptiActivityFlushAll(0);
+  }
+}
+
+// The thread blocks every signal, so that the program's own threads still get them all.
+void start_fetching() {
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  if (pthread_t thread{}; pthread_create(&thread, nullptr, fetch_now_and_then, nullptr) == 0) {
+    pthread_detach(thread);
+  }
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+}
+
+void fetch_at_exit() {
+  Activity& own = activity();
+  // The child of a `fork` inherits this handler, but no CUPTI.
+  if (!own.cupti || is_inside) {
+    return;
+  }
+  const std::lock_guard hold(own.fetching);
+  own.has_exited = true;
+  // CUPTI keeps a buffer back while one of its commands has not ended.
+  read_at_exit([&] {
+    own.cupti->cuptiActivityFlushAll(0);
+    return own.buffers_out.load();
+  });
+  own.cupti->cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+}
+
+void start() {
+  channel().open_early();
+  std::optional<Cupti>& cupti = activity().cupti;
+  if (cupti || !(cupti = subscribe(on_call))) {
+    return;
+  }
+  watch_calls(*cupti);
+  cupti->cuptiActivityRegisterTimestampCallback([]() -> std::uint64_t { return now_ns(); });
+  CUptiResult result = cupti->cuptiActivityRegisterCallbacks(give_buffer, take_buffer);
+  for (const auto kind : {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
+                          CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET}) {
+    result = result == CUPTI_SUCCESS ? cupti->cuptiActivityEnable(kind) : result;
+  }
+  if (result != CUPTI_SUCCESS) {
+    note("CUPTI gives no times, and fails with its error " + std::to_string(result) +
+         ". Name a CUPTI that fits the driver and the GPU in SYCL_CLOCK_CUPTI");
+  }
+  start_fetching();
+  static_cast<void>(std::atexit(fetch_at_exit));
+  log("CUPTI is in place");
+}
+
+}  // namespace
+
+SYCL_CLOCK_ENTRY int InitializeInjection() {
+  observe(start);
+  return 1;
+}
+
+}  // namespace sycl_clock::observer::cuda

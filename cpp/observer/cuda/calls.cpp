@@ -1,0 +1,108 @@
+// The program's calls into the CUDA driver. Each command is announced as it is submitted, so it is
+// counted, and lies in its region, even if the process ends before CUPTI has delivered its time.
+#include <array>
+#include <string_view>
+
+#include "../channel.hpp"
+#include "cupti.hpp"
+
+namespace sycl_clock::observer::cuda {
+namespace {
+
+struct Meaning {
+  std::string_view prefix;
+  // A function submits a command, or else it has a cost.
+  Action action;
+  Cost cost;
+};
+
+// A function has many variants, and each release adds more, so they are known by their beginnings.
+constexpr std::array<Meaning, 17> kMeanings{{
+    {"cuLaunchKernel", Action::Kernel, {}},
+    {"cuLaunchCooperativeKernel", Action::Kernel, {}},
+    {"cuGraphLaunch", Action::Graph, {}},
+    {"cuMemcpy", Action::Copy, {}},
+    {"cuMemset", Action::Fill, {}},
+    {"cuModuleLoad", Action::Same, Cost::Jit},
+    {"cuModuleGetFunction", Action::Same, Cost::Jit},
+    {"cuLibraryLoad", Action::Same, Cost::Jit},
+    {"cuLink", Action::Same, Cost::Jit},
+    {"cuMemAlloc", Action::Same, Cost::Allocation},
+    {"cuMemHostAlloc", Action::Same, Cost::Allocation},
+    {"cuMemCreate", Action::Same, Cost::Allocation},
+    {"cuMemFree", Action::Same, Cost::Allocation},
+    {"cuMemRelease", Action::Same, Cost::Allocation},
+    {"cuCtxSynchronize", Action::Same, Cost::Waiting},
+    {"cuStreamSynchronize", Action::Same, Cost::Waiting},
+    {"cuEventSynchronize", Action::Same, Cost::Waiting},
+}};
+
+// The meanings by the callback's id. CUDA 13 has under half as many ids.
+std::array<const Meaning*, 2048> meanings{};
+
+// Whether the thread's current call has only added a node to a graph, as it does during a capture.
+thread_local bool added_node = false;
+
+void on_command(Action action, const CUpti_CallbackData& call) {
+  if (call.callbackSite == CUPTI_API_ENTER) {
+    added_node = false;
+    Work work = work_of(action);
+    if (action == Action::Kernel && call.symbolName != nullptr) {
+      work.kernel = channel().kernel(call.symbolName, -1, -1);
+    }
+    channel().write(Tag::Submitted, Submitted{call.correlationId, now_ns(), work, this_thread()});
+  } else if (added_node || *static_cast<const CUresult*>(call.functionReturnValue) != CUDA_SUCCESS) {
+    Ran ran{};
+    ran.id = call.correlationId;
+    ran.outcome = Outcome::Withdrawn;
+    channel().write(Tag::Ran, ran);
+  }
+}
+
+void on_cost(Cost cost, const CUpti_CallbackData& call) {
+  if (call.callbackSite == CUPTI_API_ENTER) {
+    *call.correlationData = now_ns();
+  } else {
+    const auto began = static_cast<std::int64_t>(*call.correlationData);
+    channel().write(Tag::Spent, Spent{now_ns() - began, cost});
+  }
+}
+
+}  // namespace
+
+void CUPTIAPI on_call(void* /*unused*/, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                      const void* data) {
+  if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
+    added_node = true;
+    return;
+  }
+  observe([&] {
+    const Meaning* const meaning = domain == CUPTI_CB_DOMAIN_DRIVER_API ? meanings.at(id) : nullptr;
+    const auto& call = *static_cast<const CUpti_CallbackData*>(data);
+    if (meaning != nullptr && meaning->action == Action::Same) {
+      on_cost(meaning->cost, call);
+    } else if (meaning != nullptr) {
+      on_command(meaning->action, call);
+    }
+  });
+}
+
+void watch_calls(const Cupti& cupti) {
+  for (CUpti_CallbackId id = 1; id < meanings.size(); ++id) {
+    const char* name = nullptr;
+    if (cupti.cuptiGetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, id, &name) != CUPTI_SUCCESS ||
+        name == nullptr) {
+      continue;
+    }
+    for (const Meaning& meaning : kMeanings) {
+      if (std::string_view(name).substr(0, meaning.prefix.size()) == meaning.prefix) {
+        meanings.at(id) = &meaning;
+        cupti.cuptiEnableCallback(1, cupti.subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
+      }
+    }
+  }
+  cupti.cuptiEnableCallback(1, cupti.subscriber, CUPTI_CB_DOMAIN_RESOURCE,
+                            CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED);
+}
+
+}  // namespace sycl_clock::observer::cuda

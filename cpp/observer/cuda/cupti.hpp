@@ -1,0 +1,33 @@
+// CUPTI, NVIDIA's library for tools. The observer loads it only once the program has started CUDA.
+#pragma once
+
+#include <cupti_activity.h>
+
+#include <optional>
+
+#include "../symbols.hpp"
+
+namespace sycl_clock::observer::cuda {
+
+struct Cupti {
+  void* library;
+  SYCL_CLOCK_MEMBER(cuptiSubscribe);
+  SYCL_CLOCK_MEMBER(cuptiEnableCallback);
+  SYCL_CLOCK_MEMBER(cuptiGetCallbackName);
+  SYCL_CLOCK_MEMBER(cuptiActivityRegisterCallbacks);
+  SYCL_CLOCK_MEMBER(cuptiActivityRegisterTimestampCallback);
+  SYCL_CLOCK_MEMBER(cuptiActivityEnable);
+  SYCL_CLOCK_MEMBER(cuptiActivityGetNextRecord);
+  SYCL_CLOCK_MEMBER(cuptiActivityFlushAll);
+  CUpti_SubscriberHandle subscriber = nullptr;
+};
+
+// Finds a CUPTI that works with the driver, and subscribes to it. If none will, a note says why.
+std::optional<Cupti> subscribe(CUpti_CallbackFunc callback);
+
+// Has CUPTI report every call that submits a command or costs the host time, to `on_call`.
+void watch_calls(const Cupti& cupti);
+void CUPTIAPI on_call(void* unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                      const void* data);
+
+}  // namespace sycl_clock::observer::cuda

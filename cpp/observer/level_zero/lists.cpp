@@ -1,0 +1,177 @@
+#include "lists.hpp"
+
+#include <utility>
+
+namespace sycl_clock::observer::level_zero {
+namespace {
+
+std::string version_of(ze_driver_handle_t driver) {
+  auto facts = blank<ze_driver_properties_t>(ZE_STRUCTURE_TYPE_DRIVER_PROPERTIES);
+  if (driver == nullptr || loader().zeDriverGetProperties(driver, &facts) != ZE_RESULT_SUCCESS) {
+    return "unknown";
+  }
+  const std::uint32_t version = facts.driverVersion;
+  return std::to_string(version >> 24U) + "." + std::to_string((version >> 16U) & 0xFFU) + "." +
+         std::to_string(version & 0xFFFFU);
+}
+
+std::uint32_t announce(ze_device_handle_t device, ze_driver_handle_t driver) {
+  // This type asks for the timer's rate in hertz. A driver that does not know it gives a tick's
+  // length in nanoseconds, which is a far smaller number.
+  constexpr double kSlowestTimerHz = 100'000;
+  auto facts = blank<ze_device_properties_t>(ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2);
+  loader().zeDeviceGetProperties(device, &facts);
+  const auto resolution = static_cast<double>(facts.timerResolution);
+  return channel().device({resolution < kSlowestTimerHz ? resolution : 1e9 / resolution, 0,
+                           facts.kernelTimestampValidBits, Api::LevelZero},
+                          std::data(facts.name), version_of(driver),
+                          library_of(reinterpret_cast<void*>(loader().zeDeviceGetProperties)));
+}
+
+bool can_compute(ze_device_handle_t device, std::uint32_t ordinal) {
+  std::uint32_t count = 0;
+  loader().zeDeviceGetCommandQueueGroupProperties(device, &count, nullptr);
+  std::vector groups(count, blank<ze_command_queue_group_properties_t>(
+                                ZE_STRUCTURE_TYPE_COMMAND_QUEUE_GROUP_PROPERTIES));
+  loader().zeDeviceGetCommandQueueGroupProperties(device, &count, groups.data());
+  return ordinal < count &&
+         (groups[ordinal].flags & ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE) != 0;
+}
+
+}  // namespace
+
+void Lists::created(ze_command_list_handle_t handle, const Description& description) {
+  Card& card = cards_[description.device];
+  if (card.id == 0) {
+    card = {description.device, announce(description.device, drivers[description.context])};
+  }
+  std::shared_ptr<Stock>& stock = stocks_[description.context];
+  if (!stock) {
+    stock = std::make_shared<Stock>(description.context);
+  }
+  lists_[handle] = {description, &card, stock, can_compute(card.handle, description.ordinal), {}, {}};
+}
+
+Lists::List* Lists::find(ze_command_list_handle_t handle) {
+  const auto found = lists_.find(handle);
+  return found == lists_.end() ? nullptr : &found->second;
+}
+
+void Lists::clear(ze_command_list_handle_t handle) {
+  if (List* const list = find(handle)) {
+    list->commands.clear();
+    list->events.clear();
+  }
+}
+
+void Lists::destroy(ze_context_handle_t context) {
+  runs.read();
+  drivers.erase(context);
+  if (const auto stock = stocks_.extract(context)) {
+    stock.mapped()->close();
+  }
+}
+
+ze_context_handle_t Lists::context_of(ze_command_list_handle_t handle) const {
+  return lists_.at(handle).description.context;
+}
+
+// The copy needs no wait list, since whatever orders the event's reuse also orders the copy.
+Source Lists::copy_out(ze_command_list_handle_t handle, const List& list, ze_event_handle_t event) {
+  // The copy is a kernel of the driver's, so a copy engine cannot run it.
+  const auto slot = list.can_compute ? list.stock->take() : nullptr;
+  if (!slot ||
+      loader().zeCommandListAppendQueryKernelTimestamps(handle, 1, &event, slot->copy, nullptr,
+                                                        slot->event, 0, nullptr) != ZE_RESULT_SUCCESS) {
+    return {};
+  }
+  if (!list.description.is_in_order) {
+    loader().zeCommandListAppendBarrier(handle, nullptr, 0, nullptr);
+  }
+  return {slot->event, slot, true};
+}
+
+void Lists::before_reuse(ze_command_list_handle_t handle, ze_event_handle_t event) {
+  List* const list = find(handle);
+  if (event == nullptr) {
+    return;
+  }
+  if (list != nullptr && !list->description.is_immediate) {
+    if (const auto index = std::exchange(list->events[event], std::nullopt)) {
+      list->commands[*index].source = copy_out(handle, *list, event);
+    }
+  } else if (const void* const queue = runs.unfinished_in(event)) {
+    // Nothing orders a counter-based event's reuse on another list.
+    const bool is_ordered = list != nullptr && (queue == handle || !events[event].is_counter_based);
+    runs.move(event, is_ordered ? copy_out(handle, *list, event) : Source{});
+  }
+}
+
+Runs::Stale Lists::stale_in(const Source& source) {
+  const bool can_be_stale =
+      source.event != nullptr && !source.slot && !events[source.event].is_counter_based;
+  return can_be_stale ? Runs::stale_in(source.event) : std::nullopt;
+}
+
+Appending Lists::before_append(ze_command_list_handle_t handle, ze_event_handle_t& event) {
+  before_reuse(handle, event);
+  const List* const list = find(handle);
+  const auto known = events.find(event);
+  const EventKind kind = known == events.end() ? EventKind{} : known->second;
+  Appending appending;
+  if (list != nullptr && kind.has_timestamps) {
+    appending.source.event = event;
+    appending.stale = list->description.is_immediate ? stale_in(appending.source) : std::nullopt;
+  } else if (list != nullptr &&
+             (event == nullptr || (kind.is_counter_based && list->description.is_in_order))) {
+    if (const auto slot = list->stock->take()) {
+      appending.source = {slot->event, slot, false};
+      appending.replaced = std::exchange(event, slot->event);
+    }
+  }
+  appending.began_ns = now_ns();
+  return appending;
+}
+
+void Lists::after_append(ze_command_list_handle_t handle, const Work& work, Appending appending) {
+  List& list = lists_.at(handle);
+  if (list.description.is_immediate) {
+    runs.add(appending.began_ns, work, std::move(appending.source), appending.stale,
+             {handle, list.description.is_in_order, list.card, list.stock});
+    return;
+  }
+  if (appending.source.event != nullptr && !appending.source.slot) {
+    list.events[appending.source.event] = list.commands.size();
+  }
+  list.commands.push_back({work, std::move(appending.source), {}});
+}
+
+void Lists::before_execute(ze_command_list_handle_t handle) {
+  List* const list = find(handle);
+  if (list == nullptr) {
+    note("the commands of a cloned command list are not seen");
+    return;
+  }
+  for (const auto& [event, index] : list->events) {
+    before_reuse(nullptr, event);
+  }
+  for (Recorded& command : list->commands) {
+    if (command.source.slot) {
+      before_reuse(nullptr, command.source.event);
+      loader().zeEventHostReset(command.source.event);
+    }
+    command.stale = stale_in(command.source);
+  }
+}
+
+void Lists::after_execute(ze_command_list_handle_t handle, const void* queue,
+                          std::int64_t began_ns) {
+  if (const List* const list = find(handle)) {
+    for (const Recorded& command : list->commands) {
+      runs.add(began_ns, command.work, command.source, command.stale,
+               {queue, list->description.is_in_order, list->card, list->stock});
+    }
+  }
+}
+
+}  // namespace sycl_clock::observer::level_zero

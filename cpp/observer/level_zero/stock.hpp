@@ -1,0 +1,39 @@
+// The observer's own events in one context.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "loader.hpp"
+
+namespace sycl_clock::observer::level_zero {
+
+// An event with timestamps, and host memory to which the device can copy those of another event.
+struct Slot {
+  ze_event_handle_t event;
+  ze_kernel_timestamp_result_t* copy;
+};
+
+// It is used under the lock of `Lists`.
+class Stock : public std::enable_shared_from_this<Stock> {
+ public:
+  explicit Stock(ze_context_handle_t context) : context_(context) {}
+
+  // The slot comes back with its last reference. It is null if the driver has no more events.
+  std::shared_ptr<const Slot> take();
+
+  // Destroys all that it has made, ahead of the context. No slot may be used after this.
+  void close();
+  [[nodiscard]] bool is_closed() const { return context_ == nullptr; }
+
+ private:
+  void grow();
+
+  ze_context_handle_t context_;
+  std::vector<ze_event_pool_handle_t> pools_;
+  std::vector<void*> memory_;
+  std::vector<ze_event_handle_t> events_;
+  std::vector<Slot> free_;
+};
+
+}  // namespace sycl_clock::observer::level_zero

@@ -1,0 +1,54 @@
+//! Starts the program, waits for it, and ends as it did.
+
+use super::{
+    signals::{self, Set},
+    witness::{STOPS, Witness},
+};
+use anyhow::{Context, Result};
+use rustix::process::{self, Resource, Rlimit};
+use signal_hook::{
+    consts::{FORBIDDEN, SIGBUS, SIGCHLD},
+    iterator::Signals,
+    low_level::emulate_default_handler,
+};
+use std::{
+    os::unix::process::ExitStatusExt,
+    process::{Command, ExitStatus},
+    thread,
+    time::Duration,
+};
+use sycl_clock::profile::Observation;
+
+/// The records are read this often. A channel has room for several times what comes in that time.
+const READ_EVERY: Duration = Duration::from_millis(5);
+
+/// Runs the program to its end.
+pub fn run(mut command: Command, observation: &mut Observation) -> Result<ExitStatus> {
+    // A signal that comes from here on waits until there is a program to pass it to.
+    signals::hand_down(&mut command, Set::of(signals::all()).block());
+    let is_caught = |signal: &i32| ![FORBIDDEN, &STOPS, &[SIGBUS]].concat().contains(signal);
+    let mut caught = Signals::new(signals::all().filter(is_caught))?;
+    let name = command.get_program().display().to_string();
+    let mut program = command.spawn().with_context(|| format!("cannot run {name}"))?;
+    let mut witness = Witness::start(&program, observation.folder());
+    Set::of([]).block();
+    loop {
+        if let Some(status) = program.try_wait()? {
+            return Ok(status);
+        }
+        caught.pending().filter(|&signal| signal != SIGCHLD).for_each(|it| witness.pass_on(it));
+        observation.read();
+        thread::sleep(READ_EVERY);
+    }
+}
+
+/// Ends this process as the program ended: with its exit code, or by its signal.
+pub fn end_as(status: ExitStatus) -> ! {
+    if let Some(signal) = status.signal() {
+        // A core file of the command would overwrite the program's.
+        let _ = process::setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
+        let _ = emulate_default_handler(signal);
+    }
+    // A shell gives a program that a signal ended the code 128 plus its number.
+    std::process::exit(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)))
+}

@@ -1,0 +1,5 @@
+//! Runs the program that is profiled, as if the command were not there.
+
+pub mod launch;
+mod signals;
+pub mod witness;

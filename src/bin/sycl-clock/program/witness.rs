@@ -1,0 +1,86 @@
+//! The *witness* is a second process of the command, in the same process group. It passes the
+//! command's signals on to the program.
+//!
+//! A process cannot tell whether a signal was sent to it alone or to its whole group, in which case
+//! the program has it already. The witness can, since it then has that signal too. It also sees the
+//! command stopped or killed, which the command cannot pass on.
+
+use super::signals::{self, Set};
+use crate::status::Status;
+use anyhow::Result;
+use libc::{SIGKILL, SIGSTOP, SIGTSTP, SIGTTIN, SIGTTOU, c_int};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use std::{
+    fs,
+    io::{self, Write},
+    os::unix::process::{CommandExt, parent_id},
+    path::Path,
+    process::{Child, Command, Stdio},
+};
+
+/// How often the witness looks whether the command has been stopped.
+const LOOK_EVERY: Timespec = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
+/// The signals by which a terminal stops a job.
+pub const STOPS: [c_int; 3] = [SIGTSTP, SIGTTIN, SIGTTOU];
+/// The variable that names the folder which a killed command leaves behind.
+const FOLDER: &str = "SYCL_CLOCK_WITNESS_FOLDER";
+
+pub struct Witness {
+    process: Option<Child>,
+    program: c_int,
+}
+
+impl Witness {
+    /// The calling thread must block all signals, since the witness needs to inherit that.
+    pub fn start(program: &Child, folder: &Path) -> Self {
+        let mut command = Command::new("/proc/self/exe");
+        // It has another name, so that a `pkill` for the command does not pass for the group's.
+        command.arg0("witness").args(["witness", &program.id().to_string()]).env(FOLDER, folder);
+        command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        Self { process: command.spawn().ok(), program: program.id() as c_int }
+    }
+
+    pub fn pass_on(&mut self, signal: c_int) {
+        let pipe = self.process.as_mut().and_then(|process| process.stdin.as_mut());
+        if pipe.is_none_or(|pipe| pipe.write_all(&[signal as u8]).is_err()) {
+            signals::send(self.program, signal);
+        }
+    }
+}
+
+impl Drop for Witness {
+    fn drop(&mut self) {
+        // Waiting would close the pipe, which the witness takes for the command's death.
+        self.process.take().map(|mut process| (process.kill(), process.wait()));
+    }
+}
+
+fn is_stopped(process: u32) -> bool {
+    let facts = fs::read_to_string(format!("/proc/{process}/stat")).unwrap_or_default();
+    facts.rsplit_once(") ").is_some_and(|(_, rest)| rest.starts_with('T'))
+}
+
+/// The witness's own process.
+pub fn run(program: c_int) -> Result<Status> {
+    let (command, pipe, mut was_stopped) = (parent_id(), io::stdin(), false);
+    loop {
+        if poll(&mut [PollFd::new(&pipe, PollFlags::IN)], Some(&LOOK_EVERY)).unwrap_or(0) == 0 {
+            let is_stopped = is_stopped(command);
+            if is_stopped && !was_stopped && !Set::of(STOPS).take_pending() {
+                signals::send(program, SIGSTOP);
+            }
+            was_stopped = is_stopped;
+            continue;
+        }
+        let mut signal = [0];
+        if rustix::io::read(&pipe, &mut signal) != Ok(1) {
+            signals::send(program, SIGKILL);
+            std::env::var_os(FOLDER).map(fs::remove_dir_all).transpose()?;
+            return Ok(Status::Success);
+        }
+        was_stopped = false;
+        if !Set::of([signal[0].into()]).take_pending() {
+            signals::send(program, signal[0].into());
+        }
+    }
+}

@@ -1,0 +1,263 @@
+//! The raw records that the observer writes. The build makes the C++ header from this file, so both
+//! sides have one layout.
+//!
+//! A time whose name ends in `_ns` is on the host's monotonic clock. *Ticks* are a device's.
+
+use bytemuck::{AnyBitPattern, Zeroable};
+pub use shared::*;
+
+#[cxx::bridge(namespace = "sycl_clock::observer")]
+mod shared {
+    /// The start of a channel's file. The rest of the file is a ring of records.
+    #[derive(Clone, Copy)]
+    struct Header {
+        /// The bytes that the process has written so far.
+        written: u64,
+        /// The records that found no room.
+        lost: u64,
+        /// This keeps the two sides' counters on different cache lines.
+        gap: [u64; 6],
+        /// The bytes that the reader has taken so far.
+        read: u64,
+        /// It is not 0 once the reader has gone.
+        is_abandoned: u64,
+    }
+
+    #[derive(Debug)]
+    enum Tag {
+        Started,
+        Variable,
+        Device,
+        Kernel,
+        Submitted,
+        Ran,
+        Push,
+        Pop,
+        Spent,
+        Note,
+        Exited,
+    }
+
+    /// What precedes each record. The struct that the tag names follows, and then any text.
+    #[derive(Clone, Copy)]
+    struct Frame {
+        /// The length of the struct and the text.
+        bytes: u32,
+        tag: Tag,
+    }
+
+    /// The first record. Its text is the program's name.
+    #[derive(Clone, Copy, Default)]
+    struct Started {
+        at_ns: i64,
+        pid: u32,
+    }
+
+    #[derive(Debug, Hash, Default)]
+    enum Api {
+        #[default]
+        OpenCl,
+        LevelZero,
+        Cuda,
+    }
+
+    /// Its text is four parts with a NUL between them: the model, the driver's version, the path of
+    /// the API's library, and that of the OpenCL driver or of CUPTI.
+    #[derive(Clone, Copy, Default)]
+    struct Device {
+        tick_ns: f64,
+        id: u32,
+        /// The width at which its ticks wrap around.
+        bits: u32,
+        api: Api,
+    }
+
+    /// Its text is the kernel's name as the driver has it. A size that the driver does not tell is
+    /// negative.
+    #[derive(Clone, Copy, Default)]
+    struct Kernel {
+        private_bytes: i64,
+        spill_bytes: i64,
+        id: u32,
+    }
+
+    #[derive(Debug, Hash, Default)]
+    enum Action {
+        /// In a `Ran`, this means that the work is as it was submitted.
+        #[default]
+        Same,
+        Kernel,
+        Copy,
+        Fill,
+        Map,
+        Unmap,
+        Prefetch,
+        Graph,
+        /// A function of the host, which the device's driver runs.
+        Native,
+    }
+
+    #[derive(Debug, Hash, Default)]
+    enum Place {
+        #[default]
+        Unknown,
+        Host,
+        Device,
+        Shared,
+    }
+
+    /// What a command does. A number that is not known is 0.
+    #[derive(Clone, Copy, Default, PartialEq)]
+    struct Work {
+        bytes: u64,
+        /// The ranges are in the driver's order, which begins with the side that varies fastest.
+        global: [u64; 3],
+        local: [u32; 3],
+        kernel: u32,
+        action: Action,
+        from: Place,
+        to: Place,
+        /// It is 0 where the API has three sides for every launch.
+        dimensions: u8,
+    }
+
+    /// A command has been handed to the driver.
+    #[derive(Clone, Copy, Default)]
+    struct Submitted {
+        id: u64,
+        at_ns: i64,
+        work: Work,
+        thread: u32,
+    }
+
+    #[derive(Debug, Default)]
+    enum Outcome {
+        #[default]
+        Timed,
+        /// The command never ran, since it was refused, or only recorded into a graph.
+        Withdrawn,
+        Unfinished,
+        Failed,
+        NoProfiling,
+        NoTimestamps,
+        Overwritten,
+    }
+
+    /// What became of a command. The commands of a CUDA graph share the id of its launch.
+    #[derive(Clone, Copy, Default)]
+    struct Ran {
+        id: u64,
+        queue: u64,
+        start_ticks: u64,
+        end_ticks: u64,
+        /// These two are one moment, near the command, on both clocks.
+        anchor_ticks: u64,
+        anchor_ns: i64,
+        /// When the observer saw that it had ended.
+        seen_ns: i64,
+        work: Work,
+        device: u32,
+        outcome: Outcome,
+    }
+
+    #[derive(Debug, Default)]
+    enum Scope {
+        #[default]
+        Region,
+        ParallelFor,
+        ParallelReduce,
+        ParallelScan,
+        DeepCopy,
+    }
+
+    /// A region begins. Its text is the name.
+    #[derive(Clone, Copy, Default)]
+    struct Push {
+        at_ns: i64,
+        thread: u32,
+        scope: Scope,
+    }
+
+    /// A thread's innermost region ends.
+    #[derive(Clone, Copy, Default)]
+    struct Pop {
+        at_ns: i64,
+        thread: u32,
+    }
+
+    #[derive(Debug, Default)]
+    enum Cost {
+        #[default]
+        Jit,
+        Allocation,
+        Waiting,
+    }
+
+    /// A thread has spent time in the driver.
+    #[derive(Clone, Copy, Default)]
+    struct Spent {
+        ns: i64,
+        cost: Cost,
+    }
+
+    /// The process has begun an orderly exit.
+    #[derive(Clone, Copy, Default)]
+    struct Exited {
+        at_ns: i64,
+    }
+}
+
+macro_rules! plain {
+    ($($record:ty),*) => {$(
+        // SAFETY: the struct holds only numbers, and enums of `cxx`, which are numbers too.
+        unsafe impl Zeroable for $record {}
+        // SAFETY: as above.
+        unsafe impl AnyBitPattern for $record {}
+    )*};
+}
+plain!(Frame, Started, Device, Kernel, Submitted, Ran, Push, Pop, Spent, Exited);
+
+/// One record, with its text.
+pub enum Record<'a> {
+    Started(Started, &'a [u8]),
+    /// One of the environment's, as `NAME=value`.
+    Variable(&'a [u8]),
+    Device(Device, &'a [u8]),
+    Kernel(Kernel, &'a [u8]),
+    Submitted(Submitted),
+    Ran(Ran),
+    Push(Push, &'a [u8]),
+    Pop(Pop),
+    Spent(Spent),
+    /// Something that the user should know, as a sentence.
+    Note(&'a [u8]),
+    Exited(Exited),
+}
+
+fn split<T: AnyBitPattern>(bytes: &[u8]) -> Option<(T, &[u8])> {
+    let (head, rest) = bytes.split_at_checked(size_of::<T>())?;
+    Some((bytemuck::pod_read_unaligned(head), rest))
+}
+
+impl<'a> Record<'a> {
+    /// Gives the first record of some bytes and the rest of them, or `None` if they are damaged.
+    pub fn first(bytes: &'a [u8]) -> Option<(Self, &'a [u8])> {
+        let (frame, rest) = split::<Frame>(bytes)?;
+        let (body, rest) = rest.split_at_checked(frame.bytes as usize)?;
+        let record = match frame.tag {
+            Tag::Started => split(body).map(|(record, text)| Self::Started(record, text))?,
+            Tag::Variable => Self::Variable(body),
+            Tag::Device => split(body).map(|(record, text)| Self::Device(record, text))?,
+            Tag::Kernel => split(body).map(|(record, text)| Self::Kernel(record, text))?,
+            Tag::Submitted => Self::Submitted(split(body)?.0),
+            Tag::Ran => Self::Ran(split(body)?.0),
+            Tag::Push => split(body).map(|(record, text)| Self::Push(record, text))?,
+            Tag::Pop => Self::Pop(split(body)?.0),
+            Tag::Spent => Self::Spent(split(body)?.0),
+            Tag::Note => Self::Note(body),
+            Tag::Exited => Self::Exited(split(body)?.0),
+            _ => return None,
+        };
+        Some((record, rest))
+    }
+}

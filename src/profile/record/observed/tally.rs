@@ -1,0 +1,59 @@
+//! A *tally* sums the calls of one row on one device, until that device's floor is known.
+
+use crate::{
+    observer::{names::Kernel, record::Work},
+    profile::{Details, Kind, Row, Times},
+};
+
+pub struct Tally {
+    /// The node of the region that the calls were submitted in.
+    pub parent: usize,
+    pub row: Row,
+    /// Where its calls are in the trace.
+    pub spans: Vec<usize>,
+    /// The work of the latest call.
+    latest: Work,
+}
+
+impl Tally {
+    pub fn new(parent: usize, name: &str, kind: Kind) -> Self {
+        let row = Row::new(name.into(), kind);
+        Self { parent, row, spans: Vec::new(), latest: Work::default() }
+    }
+
+    pub fn add(&mut self, work: &Work, kernel: Option<&Kernel>, ns: Option<i64>) {
+        // A launch like the one before it adds no detail.
+        if *work != self.latest || work.bytes > 0 {
+            let ([global_range, local_range], bytes) =
+                (work.ranges(), Some(work.bytes).filter(|&bytes| bytes > 0));
+            let details = Details {
+                demangled: kernel.is_some_and(|kernel| kernel.is_demangled),
+                bytes,
+                timed_bytes: ns.and(bytes),
+                global_range,
+                local_range,
+                private_bytes: kernel.and_then(|kernel| kernel.private_bytes),
+                spill_bytes: kernel.and_then(|kernel| kernel.spill_bytes),
+                ..Details::default()
+            };
+            match self.row.times.calls {
+                0 => self.row.details = details,
+                _ => self.row.details.add(&details),
+            }
+            self.latest = *work;
+        }
+        self.row.times.add(&Times::of_call(ns));
+    }
+
+    /// Takes the floor off each call, and tells whether any time is left.
+    pub fn take_off(&mut self, floor_seconds: f64) -> bool {
+        let times = &mut self.row.times;
+        times.total_seconds = (times.total_seconds - times.timed() * floor_seconds).max(0.0);
+        // The floor is a mean, so a single call can read less. Its net time is then not known.
+        for one in [&mut times.min_seconds, &mut times.max_seconds] {
+            *one = one.map(|seconds| seconds - floor_seconds).filter(|&seconds| seconds > 0.0);
+        }
+        self.row.details.exact = true;
+        times.total_seconds > 0.0 || times.timed() == 0.0
+    }
+}
