@@ -43,7 +43,8 @@ std::int64_t start_of_process() {
   if (field == nullptr || clock_gettime(CLOCK_BOOTTIME, &up) != 0) {
     return now_ns();
   }
-  const std::int64_t began = std::strtoll(field, nullptr, 10) * (std::nano::den / sysconf(_SC_CLK_TCK));
+  const std::int64_t began =
+      std::strtoll(field, nullptr, 10) * (std::nano::den / sysconf(_SC_CLK_TCK));
   return now_ns() - std::max<std::int64_t>(0, (up.tv_sec * std::nano::den) + up.tv_nsec - began);
 }
 
@@ -136,7 +137,7 @@ bool Channel::wait_for_room(std::size_t bytes) {
     }
     deadline = deadline == 0 ? now_ns() + kPatienceNs : deadline;
     is_stalled_ = is_stalled_ || now_ns() > deadline ||
- __atomic_load_n(&header_->is_abandoned, __ATOMIC_RELAXED) != 0;
+                  __atomic_load_n(&header_->is_abandoned, __ATOMIC_RELAXED) != 0;
     if (is_stalled_) {
       return false;
     }

@@ -1,5 +1,6 @@
 // A channel carries one process's records to their reader. It is a file that both have mapped, so a
-// record is safe as soon as it is written, however the process ends. src/observer/channel.rs reads it.
+// record is safe as soon as it is written, however the process ends. src/observer/channel.rs reads
+// it.
 #pragma once
 
 #include <cstddef>
@@ -32,7 +33,8 @@ class Channel {
   // The id of a kernel, which is announced the first time. A size that is not known is negative.
   std::uint32_t kernel(std::string_view name, std::int64_t private_bytes, std::int64_t spill_bytes);
 
-  // Announces a device, and gives its id. `library` is the API's, and `driver` is OpenCL's or CUPTI.
+  // Announces a device, and gives its id. `library` is the API's, and `driver` is OpenCL's or
+  // CUPTI.
   std::uint32_t device(Device device, const std::string& model, const std::string& version,
                        const std::string& library, const std::string& driver = {});
 

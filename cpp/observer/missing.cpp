@@ -1,5 +1,5 @@
-// A source is left out of a build that lacks its headers. What stands in for it says so, and only in
-// a program that uses that API.
+// A source is left out of a build that lacks its headers. What stands in for it says so, and only
+// in a program that uses that API.
 #include "guest.hpp"
 
 namespace sycl_clock::observer {
@@ -22,7 +22,8 @@ SYCL_CLOCK_ENTRY int clInitLayer() { return -30; }
 
 #ifndef SYCL_CLOCK_HAS_LEVEL_ZERO
 SYCL_CLOCK_ENTRY void sycl_clock_level_zero_started() {
-  note_missing("Level Zero", "the Level Zero headers (libze-dev or level-zero-devel, 1.16 or later)");
+  note_missing("Level Zero",
+               "the Level Zero headers (libze-dev or level-zero-devel, 1.16 or later)");
 }
 #endif
 

@@ -1,5 +1,5 @@
-// The commands whose times have not been read yet. They are read on the program's own threads, as it
-// submits and after it has waited, so the observer needs no thread and waits for no command.
+// The commands whose times have not been read yet. They are read on the program's own threads, as
+// it submits and after it has waited, so the observer needs no thread and waits for no command.
 #pragma once
 
 #include <cstddef>

@@ -15,8 +15,8 @@ struct Wrapper {
   static Result call(Parameters... arguments) { return Hook::call(real.load(), arguments...); }
 };
 
-// Gives a function of the same type that calls `Hook::call(real, arguments...)`. Each driver has its
-// own `real`, so there are several wrappers to choose from.
+// Gives a function of the same type that calls `Hook::call(real, arguments...)`. Each driver has
+// its own `real`, so there are several wrappers to choose from.
 template <class Hook, std::size_t index = 0, class Result, class... Parameters>
 auto wrapped(Result (*real)(Parameters...)) -> Result (*)(Parameters...) {
   // One machine has at most a core function and a few drivers' extensions of one type.

@@ -8,9 +8,9 @@
 #include <utility>
 #include <vector>
 
-#include "hooks/release.hpp"
 #include "detour.hpp"
 #include "graphs.hpp"
+#include "hooks/release.hpp"
 #include "shim.hpp"
 
 namespace sycl_clock::shim {

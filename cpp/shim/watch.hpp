@@ -12,9 +12,9 @@
 #include <string>
 #include <vector>
 
-#include "hooks/instruments.hpp"
 #include "detour.hpp"
 #include "graphs.hpp"
+#include "hooks/instruments.hpp"
 #include "listening.hpp"
 #include "rust/cxx.h"
 

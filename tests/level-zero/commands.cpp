@@ -24,9 +24,9 @@ Enqueue running(std::function<void()> task) {
     };
     Task* own = new Task(task);
     cl_event event = nullptr;
-    const cl_int status = clEnqueueNativeKernel(queue, run, static_cast<void*>(&own), sizeof(Task*),
-                                                0, nullptr, nullptr, waits.size(),
-                                                waits.empty() ? nullptr : waits.data(), &event);
+    const cl_int status = cpu().driver->clEnqueueNativeKernel(
+        queue, run, static_cast<void*>(&own), sizeof(Task*), 0, nullptr, nullptr, waits.size(),
+        waits.empty() ? nullptr : waits.data(), &event);
     if (status != CL_SUCCESS) {
       delete own;
     }
@@ -86,6 +86,25 @@ ze_result_t write_timestamp(ze_command_list_handle_t list, std::uint64_t* to,
                                    running([to] { *to = ticks_at(cpu_now_ns()); }));
 }
 
+// It copies the times of the commands that the events stand for at this point of the list.
+ze_result_t copy_timestamps(ze_command_list_handle_t list, std::uint32_t count,
+                            ze_event_handle_t* events, void* to, const std::size_t* offsets,
+                            ze_event_handle_t signal, std::uint32_t wait_count,
+                            ze_event_handle_t* waits) {
+  if (count != 1 || offsets != nullptr || !object<Event>(*events).has_timestamps()) {
+    throw Refusal(ZE_RESULT_ERROR_INVALID_ARGUMENT, "only one event's timestamps can be copied");
+  }
+  const auto enqueue = [event = *events, to](cl_command_queue queue,
+                                             std::vector<cl_event> earlier) {
+    const Command command = object<Event>(event).state().command;
+    earlier.push_back(command.get());
+    return running([command, to] {
+      *static_cast<ze_kernel_timestamp_result_t*>(to) = timestamps_of(command);
+    })(queue, earlier);
+  };
+  return object<List>(list).append({signal, wait_count, waits}, enqueue);
+}
+
 ze_result_t barrier(ze_command_list_handle_t list, ze_event_handle_t signal,
                     std::uint32_t wait_count, ze_event_handle_t* waits) {
   return object<List>(list).append({signal, wait_count, waits}, running([] {}));
@@ -114,6 +133,7 @@ extern "C" ze_result_t zeGetCommandListProcAddrTable(ze_api_version_t /*version*
   pDdiTable->pfnAppendMemoryCopy = entry<copy>;
   pDdiTable->pfnAppendMemoryFill = entry<fill>;
   pDdiTable->pfnAppendWriteGlobalTimestamp = entry<write_timestamp>;
+  pDdiTable->pfnAppendQueryKernelTimestamps = entry<copy_timestamps>;
   pDdiTable->pfnAppendBarrier = entry<barrier>;
   pDdiTable->pfnAppendSignalEvent = entry<signal_event>;
   pDdiTable->pfnAppendWaitOnEvents = entry<wait_on_events>;

@@ -22,6 +22,8 @@ Cpu open_cpu() {
       cl_int status = CL_SUCCESS;
       cpu.context = clCreateContext(nullptr, 1, &cpu.device, nullptr, nullptr, &status);
       check(status, "creating a context");
+      // By the extension cl_khr_icd, every object begins with its driver's table.
+      cpu.driver = *reinterpret_cast<const cl_icd_dispatch* const*>(cpu.device);
       return cpu;
     }
   }

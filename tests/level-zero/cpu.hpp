@@ -2,8 +2,7 @@
 #pragma once
 
 #define CL_TARGET_OPENCL_VERSION 300
-#include <CL/cl.h>
-#include <CL/cl_ext.h>
+#include <CL/cl_icd.h>
 
 #include <cstdint>
 #include <memory>
@@ -15,6 +14,9 @@ namespace stand_in {
 struct Cpu {
   cl_device_id device;
   cl_context context;
+  // The driver's own functions. Work goes through these, so that a layer of OpenCL's loader does
+  // not see it: a real card's work is no OpenCL's.
+  const cl_icd_dispatch* driver;
   clSetKernelArgMemPointerINTEL_fn set_pointer_argument;
 };
 

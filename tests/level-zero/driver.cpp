@@ -4,6 +4,7 @@
 
 #include "counter.hpp"
 #include "entry.hpp"
+#include "event.hpp"
 #include "settings.hpp"
 
 namespace stand_in {
@@ -62,11 +63,12 @@ ze_result_t extensions(ze_driver_handle_t /*driver*/, std::uint32_t* count,
   return ZE_RESULT_SUCCESS;
 }
 
-// The adapters ask for many of Intel's own functions, and do without each.
-ze_result_t extension_function(ze_driver_handle_t /*driver*/, const char* /*name*/,
-                               void** address) {
-  *address = nullptr;
-  return ZE_RESULT_ERROR_INVALID_ARGUMENT;
+// The adapters ask for many of Intel's own functions, and do without each. The one that is here
+// changes how oneAPI 2026 makes its events.
+ze_result_t extension_function(ze_driver_handle_t /*driver*/, const char* name, void** address) {
+  *address =
+      name == std::string_view("zexCounterBasedEventCreate2") ? counter_based_creator() : nullptr;
+  return *address == nullptr ? ZE_RESULT_ERROR_INVALID_ARGUMENT : ZE_RESULT_SUCCESS;
 }
 
 ze_result_t create_context(ze_driver_handle_t /*driver*/, const ze_context_desc_t* /*description*/,

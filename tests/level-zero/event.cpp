@@ -57,6 +57,14 @@ ze_result_t create(ze_event_pool_handle_t pool, const ze_event_desc_t* /*descrip
   return ZE_RESULT_SUCCESS;
 }
 
+ze_result_t create_counter_based(ze_context_handle_t /*context*/, ze_device_handle_t /*device*/,
+                                 const ze_event_counter_based_desc_t* description,
+                                 ze_event_handle_t* event) {
+  *event = handle_of(
+      new Event((description->flags & ZE_EVENT_COUNTER_BASED_FLAG_DEVICE_TIMESTAMP) != 0));
+  return ZE_RESULT_SUCCESS;
+}
+
 ze_result_t host_signal(ze_event_handle_t event) {
   object<Event>(event).set({nullptr, true});
   return ZE_RESULT_SUCCESS;
@@ -85,25 +93,36 @@ ze_result_t timestamps(ze_event_handle_t handle, ze_kernel_timestamp_result_t* t
   }
   const auto [command, signalled_by_host] = event.state();
   if (command && has_ended(command)) {
-    times->global = {timestamp(command, CL_PROFILING_COMMAND_START),
-                     timestamp(command, CL_PROFILING_COMMAND_END)};
+    *times = timestamps_of(command);
   } else if (signalled_by_host) {
-    times->global = {};
+    *times = {};
   } else {
     return ZE_RESULT_NOT_READY;
   }
-  times->context = times->global;
   return ZE_RESULT_SUCCESS;
 }
 
 }  // namespace
+
+ze_kernel_timestamp_result_t timestamps_of(const Command& command) {
+  const ze_kernel_timestamp_data_t times{timestamp(command, CL_PROFILING_COMMAND_START),
+                                         timestamp(command, CL_PROFILING_COMMAND_END)};
+  return {times, times};
+}
+
+void* counter_based_creator() {
+  ze_result_t (*const function)(ze_context_handle_t, ze_device_handle_t,
+                                const ze_event_counter_based_desc_t*, ze_event_handle_t*) =
+      entry<create_counter_based>;
+  return reinterpret_cast<void*>(function);
+}
 
 ze_result_t wait_for(const Command& command, std::uint64_t timeout_ns) {
   if (timeout_ns != UINT64_MAX) {
     return poll(timeout_ns, [&] { return has_ended(command); });
   }
   cl_event event = command.get();
-  check(clWaitForEvents(1, &event), "waiting for a command");
+  check(cpu().driver->clWaitForEvents(1, &event), "waiting for a command");
   return ZE_RESULT_SUCCESS;
 }
 

@@ -16,6 +16,12 @@ using Command = Shared<cl_event>;
 // Waits for `command`, for ever if `timeout_ns` is the largest number, and tells how it stands.
 ze_result_t wait_for(const Command& command, std::uint64_t timeout_ns);
 
+// When a command that has ended ran.
+ze_kernel_timestamp_result_t timestamps_of(const Command& command);
+
+// Intel's function that makes a counter-based event, which needs no pool.
+void* counter_based_creator();
+
 class Event {
  public:
   using Handle = ze_event_handle_t;

@@ -51,7 +51,8 @@ ze_result_t create(ze_module_handle_t handle, const ze_kernel_desc_t* descriptio
   }
   cl_int status = CL_SUCCESS;
   const Shared<cl_kernel> on_cpu(
-      clCreateKernel(module.program.get(), description->pKernelName, &status), clReleaseKernel);
+      cpu().driver->clCreateKernel(module.program.get(), description->pKernelName, &status),
+      clReleaseKernel);
   check(status, "creating a kernel");
   *kernel = handle_of(new Kernel{found->first, found->second, on_cpu});
   return ZE_RESULT_SUCCESS;
@@ -153,7 +154,7 @@ ze_result_t get_name(ze_kernel_handle_t kernel, std::size_t* size, char* buffer)
 Kernel Kernel::copy() const {
   Kernel copied = *this;
   cl_int status = CL_SUCCESS;
-  cl_kernel cloned = clCloneKernel(on_cpu.get(), &status);
+  cl_kernel cloned = cpu().driver->clCloneKernel(on_cpu.get(), &status);
   check(status, "copying a kernel");
   copied.on_cpu.reset(cloned, clReleaseKernel);
   return copied;
@@ -168,9 +169,9 @@ cl_event Kernel::launch(cl_command_queue queue, const ze_group_count_t& groups,
   const Sides items = {group[0] * groups.groupCountX, group[1] * groups.groupCountY,
                        group[2] * groups.groupCountZ};
   cl_event event = nullptr;
-  check(clEnqueueNDRangeKernel(queue, on_cpu.get(), items.size(), offset.data(), items.data(),
-                               group.data(), waits.size(), waits.empty() ? nullptr : waits.data(),
-                               &event),
+  check(cpu().driver->clEnqueueNDRangeKernel(queue, on_cpu.get(), items.size(), offset.data(),
+                                             items.data(), group.data(), waits.size(),
+                                             waits.empty() ? nullptr : waits.data(), &event),
         "launching a kernel");
   return event;
 }

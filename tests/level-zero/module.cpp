@@ -85,15 +85,16 @@ void check_build(cl_int status, cl_program program) {
 Shared<cl_program> compile(cl_program created, cl_int status, const char* options) {
   const Shared<cl_program> program(created, clReleaseProgram);
   check_build(status, created);
-  check_build(clCompileProgram(created, 0, nullptr, options, 0, nullptr, nullptr, nullptr, nullptr),
+  check_build(cpu().driver->clCompileProgram(created, 0, nullptr, options, 0, nullptr, nullptr,
+                                             nullptr, nullptr),
               created);
   return program;
 }
 
 Shared<cl_program> compile_spirv(const Spirv::Words& words) {
   cl_int status = CL_SUCCESS;
-  cl_program created =
-      clCreateProgramWithIL(cpu().context, words.data(), words.size() * sizeof words[0], &status);
+  cl_program created = cpu().driver->clCreateProgramWithIL(cpu().context, words.data(),
+                                                           words.size() * sizeof words[0], &status);
   return compile(created, status, "");
 }
 
@@ -122,8 +123,8 @@ Module build(std::vector<Spirv> parts) {
   }
   const std::vector<cl_program> objects = handles(owned);
   cl_int status = CL_SUCCESS;
-  module.program = {clLinkProgram(cpu().context, 0, nullptr, "", objects.size(), objects.data(),
-                                  nullptr, nullptr, &status),
+  module.program = {cpu().driver->clLinkProgram(cpu().context, 0, nullptr, "", objects.size(),
+                                                objects.data(), nullptr, nullptr, &status),
                     clReleaseProgram};
   check_build(status, module.program.get());
   return module;

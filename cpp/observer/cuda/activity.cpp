@@ -96,10 +96,10 @@ void pass_on(const CUpti_Activity* activity, std::int64_t seen_ns) {
   const auto& record = *reinterpret_cast<const Record*>(activity);
   const bool has_ended = record.start != 0 && record.end != 0;
   // CUPTI has put the times on the host's clock, so any moment serves as the anchor.
-  channel().write(Tag::Ran, Ran{record.correlationId, record.streamId, record.start, record.end,
-                                static_cast<std::uint64_t>(seen_ns), seen_ns, seen_ns,
-                                work_in(record), device_id(record.deviceId),
-                                has_ended ? Outcome::Timed : Outcome::Unfinished});
+  channel().write(
+      Tag::Ran, Ran{record.correlationId, record.streamId, record.start, record.end,
+                    static_cast<std::uint64_t>(seen_ns), seen_ns, seen_ns, work_in(record),
+                    device_id(record.deviceId), has_ended ? Outcome::Timed : Outcome::Unfinished});
 }
 
 void CUPTIAPI give_buffer(std::uint8_t** buffer, std::size_t* bytes, std::size_t* most_records) {

@@ -51,7 +51,8 @@ void on_command(Action action, const CUpti_CallbackData& call) {
       work.kernel = channel().kernel(call.symbolName, -1, -1);
     }
     channel().write(Tag::Submitted, Submitted{call.correlationId, now_ns(), work, this_thread()});
-  } else if (added_node || *static_cast<const CUresult*>(call.functionReturnValue) != CUDA_SUCCESS) {
+  } else if (added_node ||
+             *static_cast<const CUresult*>(call.functionReturnValue) != CUDA_SUCCESS) {
     Ran ran{};
     ran.id = call.correlationId;
     ran.outcome = Outcome::Withdrawn;

@@ -65,7 +65,8 @@ std::optional<Cupti> subscribe(CUpti_CallbackFunc callback) {
       return cupti;
     }
     if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
-      why = "another tool, such as Nsight or torch.profiler, holds CUPTI. Run the program without it";
+      why =
+          "another tool, such as Nsight or torch.profiler, holds CUPTI. Run the program without it";
       break;
     }
     why = path + " fails with CUPTI's error " + std::to_string(result) +

@@ -28,7 +28,8 @@ inline void check(int status, const char* function) {
 
 template <class Function>
 Function found(Function function, const char* name) {
-  return function == nullptr ? throw std::runtime_error(std::string(name) + " is missing") : function;
+  return function == nullptr ? throw std::runtime_error(std::string(name) + " is missing")
+                             : function;
 }
 
 // A function of `library`, and a call of one that must succeed.

@@ -15,7 +15,8 @@ thread_local std::int64_t execution_began_ns = 0;
 
 // A command that is captured into a graph does not run until the graph does.
 bool is_captured(const State& state, ze_command_list_handle_t list) {
-  // These are ZE_RESULT_QUERY_TRUE of the standard and of Intel's extension. Older headers lack both.
+  // These are ZE_RESULT_QUERY_TRUE of the standard and of Intel's extension. Older headers lack
+  // both.
   constexpr std::uint32_t kTrue = 0x78000022;
   constexpr std::uint32_t kIntelsTrue = 0x7fff0000;
   const std::uint32_t answer = state.is_capturing == nullptr ? 0 : state.is_capturing(list);
@@ -54,8 +55,8 @@ Work launch_of(State& state, ze_kernel_handle_t kernel, const ze_group_count_t& 
     loader().zeKernelGetName(kernel, &size, name.data());
     auto facts = blank<ze_kernel_properties_t>(ZE_STRUCTURE_TYPE_KERNEL_PROPERTIES);
     loader().zeKernelGetProperties(kernel, &facts);
-    known.id = channel().kernel(name.substr(0, name.find('\0')), facts.privateMemSize,
-                                facts.spillMemSize);
+    known.id =
+        channel().kernel(name.substr(0, name.find('\0')), facts.privateMemSize, facts.spillMemSize);
   }
   Work work = work_of(Action::Kernel);
   work.kernel = known.id;
@@ -89,7 +90,9 @@ constexpr auto launch = [](State& state, const auto& call) {
 constexpr auto indirect_launch = [](State& state, const auto& call) {
   return launch_of(state, *call.phKernel, {});
 };
-constexpr auto copy = [](State& state, const auto& call) { return copy_of(state, call, *call.psize); };
+constexpr auto copy = [](State& state, const auto& call) {
+  return copy_of(state, call, *call.psize);
+};
 constexpr auto box_copy = [](State& state, const auto& call) {
   const ze_copy_region_t& box = **call.pdstRegion;
   return copy_of(state, call, std::uint64_t{box.width} * box.height * std::max(box.depth, 1U));
@@ -141,7 +144,8 @@ struct Execute {
     if constexpr (!std::is_same_v<Call, OnQueue>) {
       state.before_reuse(*call.phCommandListImmediate, *call.phSignalEvent);
     }
-    for (std::uint32_t at = 0; *call.pphCommandLists != nullptr && at < *call.pnumCommandLists; ++at) {
+    for (std::uint32_t at = 0; *call.pphCommandLists != nullptr && at < *call.pnumCommandLists;
+         ++at) {
       state.before_execute((*call.pphCommandLists)[at]);
     }
     execution_began_ns = now_ns();

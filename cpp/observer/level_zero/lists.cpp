@@ -49,7 +49,8 @@ void Lists::created(ze_command_list_handle_t handle, const Description& descript
   if (!stock) {
     stock = std::make_shared<Stock>(description.context);
   }
-  lists_[handle] = {description, &card, stock, can_compute(card.handle, description.ordinal), {}, {}};
+  lists_[handle] = {description, &card, stock, can_compute(card.handle, description.ordinal),
+                    {},          {}};
 }
 
 Lists::List* Lists::find(ze_command_list_handle_t handle) {
@@ -81,8 +82,8 @@ Source Lists::copy_out(ze_command_list_handle_t handle, const List& list, ze_eve
   // The copy is a kernel of the driver's, so a copy engine cannot run it.
   const auto slot = list.can_compute ? list.stock->take() : nullptr;
   if (!slot ||
-      loader().zeCommandListAppendQueryKernelTimestamps(handle, 1, &event, slot->copy, nullptr,
-                                                        slot->event, 0, nullptr) != ZE_RESULT_SUCCESS) {
+      loader().zeCommandListAppendQueryKernelTimestamps(
+          handle, 1, &event, slot->copy, nullptr, slot->event, 0, nullptr) != ZE_RESULT_SUCCESS) {
     return {};
   }
   if (!list.description.is_in_order) {

@@ -85,7 +85,8 @@ class Lists {
   };
 
   List* find(ze_command_list_handle_t handle);
-  static Source copy_out(ze_command_list_handle_t handle, const List& list, ze_event_handle_t event);
+  static Source copy_out(ze_command_list_handle_t handle, const List& list,
+                         ze_event_handle_t event);
   Runs::Stale stale_in(const Source& source);
 
   std::unordered_map<ze_command_list_handle_t, List> lists_;

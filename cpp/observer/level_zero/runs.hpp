@@ -1,5 +1,5 @@
-// A run is one execution of a command. Its time is in the event that the command signals, until that
-// event is reset, signalled again or destroyed.
+// A run is one execution of a command. Its time is in the event that the command signals, until
+// that event is reset, signalled again or destroyed.
 #pragma once
 
 #include <memory>

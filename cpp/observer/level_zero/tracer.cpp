@@ -243,7 +243,8 @@ void start() {
   if (create == nullptr || create(&wanted, &tracer) != ZE_RESULT_SUCCESS) {
     note(
         "work on Level Zero is not seen, since the loader has no tracing layer. Install "
-        "libze_tracing_layer.so.1 beside libze_loader.so.1, and leave ZE_ENABLE_TRACING_LAYER at 1");
+        "libze_tracing_layer.so.1 beside libze_loader.so.1, and leave ZE_ENABLE_TRACING_LAYER at "
+        "1");
     return;
   }
   trace_objects(tracer);

@@ -58,8 +58,8 @@ struct EnqueueGraph {
     command.submitted_ns = now_ns();
     cl_command_queue queue = queue_count > 0 && given != nullptr ? *given : nullptr;
     observe([&] { queue = queue == nullptr ? queues().queue_of(graph) : queue; });
-    if (queue == nullptr ||
-        next->clEnqueueMarkerWithWaitList(queue, wait_count, waits, &command.before) != CL_SUCCESS) {
+    if (queue == nullptr || next->clEnqueueMarkerWithWaitList(queue, wait_count, waits,
+                                                              &command.before) != CL_SUCCESS) {
       return real(queue_count, given, graph, wait_count, waits, wanted);
     }
     const cl_int result = real(queue_count, given, graph, wait_count, waits, &command.event);
@@ -78,8 +78,9 @@ inline std::uint64_t volume(const std::size_t* sides) { return sides[0] * sides[
 
 // Only the parameters that describe a command are named.
 // NOLINTBEGIN(readability-named-parameter)
-inline constexpr auto launch = [](cl_command_queue queue, cl_kernel kernel, cl_uint dimensions, auto,
-                                  const std::size_t* global, const std::size_t* local, auto...) {
+inline constexpr auto launch = [](cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
+                                  auto, const std::size_t* global, const std::size_t* local,
+                                  auto...) {
   Work work = work_of(Action::Kernel);
   work.kernel = queues().kernel_id(queue, kernel);
   work.dimensions = std::min<std::size_t>(dimensions, work.global.size());
@@ -98,13 +99,15 @@ inline constexpr auto buffer_copy = [](auto, auto, auto, auto, std::size_t bytes
   return work_of(Action::Copy, bytes, from, to);
 };
 template <Place from, Place to>
-inline constexpr auto box_copy = [](auto, auto, auto, auto, auto, const std::size_t* sides, auto...) {
-  return work_of(Action::Copy, volume(sides), from, to);
-};
+inline constexpr auto box_copy =
+    [](auto, auto, auto, auto, auto, const std::size_t* sides, auto...) {
+      return work_of(Action::Copy, volume(sides), from, to);
+    };
 // An image's extent is in pixels, whose size the call does not tell.
 template <Action action, Place from = Place::Unknown, Place to = Place::Unknown>
 inline constexpr auto unsized = [](auto...) { return work_of(action, 0, from, to); };
-inline constexpr auto between_buffers = [](auto, auto, auto, auto, auto, std::size_t bytes, auto...) {
+inline constexpr auto between_buffers = [](auto, auto, auto, auto, auto, std::size_t bytes,
+                                           auto...) {
   return work_of(Action::Copy, bytes, Place::Device, Place::Device);
 };
 inline constexpr auto buffer_fill = [](auto, auto, auto, auto, auto, std::size_t bytes, auto...) {
@@ -125,9 +128,8 @@ inline constexpr auto pointer_set = [](cl_command_queue queue, const void* to, a
   return work_of(Action::Fill, bytes, Place::Unknown, queues().place_of(queue, to));
 };
 inline constexpr auto pointer_fill = [](cl_command_queue queue, const void* to, auto, auto,
-                                        std::size_t bytes, auto...) {
-  return pointer_set(queue, to, 0, bytes);
-};
+                                        std::size_t bytes,
+                                        auto...) { return pointer_set(queue, to, 0, bytes); };
 inline constexpr auto pointer_prefetch = [](auto, auto, std::size_t bytes, auto...) {
   return work_of(Action::Prefetch, bytes);
 };

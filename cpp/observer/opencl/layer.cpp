@@ -68,9 +68,9 @@ struct FindExtension {
   static void* call(Real real, Arguments... arguments) {
     void* const found = real(arguments...);
     const char* const name = std::get<const char*>(std::tuple(arguments...));
-#define SYCL_CLOCK_WRAP(function, ...)                               \
-  if (found != nullptr && std::strcmp(name, #function) == 0) {       \
-    return wrapped_address<__VA_ARGS__, function##_fn>(found);       \
+#define SYCL_CLOCK_WRAP(function, ...)                         \
+  if (found != nullptr && std::strcmp(name, #function) == 0) { \
+    return wrapped_address<__VA_ARGS__, function##_fn>(found); \
   }
     SYCL_CLOCK_WRAP(clCreateCommandQueueWithPropertiesKHR, CreateQueue)
     SYCL_CLOCK_WRAP(clCreateCommandBufferKHR, CreateGraph)
@@ -115,9 +115,9 @@ void hook_commands() {
   hook<Enqueue<buffer_map>>(&Table::clEnqueueMapBuffer);
   hook<Enqueue<unsized<Action::Copy, kDevice, kHost>>>(&Table::clEnqueueReadImage);
   hook<Enqueue<unsized<Action::Copy, kHost, kDevice>>>(&Table::clEnqueueWriteImage);
-  hook<Enqueue<unsized<Action::Copy, kDevice, kDevice>>>(
-      &Table::clEnqueueCopyImage, &Table::clEnqueueCopyImageToBuffer,
-      &Table::clEnqueueCopyBufferToImage);
+  hook<Enqueue<unsized<Action::Copy, kDevice, kDevice>>>(&Table::clEnqueueCopyImage,
+                                                         &Table::clEnqueueCopyImageToBuffer,
+                                                         &Table::clEnqueueCopyBufferToImage);
   hook<Enqueue<unsized<Action::Fill, Place::Unknown, kDevice>>>(&Table::clEnqueueFillImage);
   hook<Enqueue<unsized<Action::Map>>>(&Table::clEnqueueMapImage);
   hook<Enqueue<unsized<Action::Unmap>>>(&Table::clEnqueueUnmapMemObject, &Table::clEnqueueSVMUnmap);

@@ -14,7 +14,8 @@ struct CreateQueue {
                                cl_command_queue_properties flags, cl_int* error) {
     cl_command_queue queue = real(context, device, flags | CL_QUEUE_PROFILING_ENABLE, error);
     const bool was_asked = (flags & CL_QUEUE_PROFILING_ENABLE) != 0;
-    observe([&] { queues().made(queue, was_asked ? Queues::Asked() : Queues::Asked(std::in_place)); });
+    observe(
+        [&] { queues().made(queue, was_asked ? Queues::Asked() : Queues::Asked(std::in_place)); });
     return queue;
   }
 

@@ -1,7 +1,7 @@
 // The starter loads the observer once the program has initialised Level Zero.
 //
-// CUDA and OpenCL load a tool that a variable names, but Level Zero has no such variable, and a tool
-// that initialised it first would change its mode and break a later `fork`. So this library is
+// CUDA and OpenCL load a tool that a variable names, but Level Zero has no such variable, and a
+// tool that initialised it first would change its mode and break a later `fork`. So this library is
 // preloaded, and stands before `zeInit` and `zeInitDrivers`. A runtime that has the loader's stub
 // linked in finds those two with `dlsym`, so it stands before that too, for those two names only.
 //

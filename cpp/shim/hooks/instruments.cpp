@@ -62,7 +62,8 @@ std::unique_ptr<Instruments> Instruments::build(const Adapter& adapter, Handle c
   Handle program = load_program(adapter, context, device);
   const std::size_t bytes = kFlags * kWordsPerFlag * sizeof(std::uint64_t);
   const bool built =
-      program != nullptr && adapter.call(Entry::KernelCreate, program, "sycl_clock_empty", &made->empty_) &&
+      program != nullptr &&
+      adapter.call(Entry::KernelCreate, program, "sycl_clock_empty", &made->empty_) &&
       adapter.call(Entry::KernelCreate, program, "sycl_clock_gate", &made->gate_) &&
       adapter.call(Entry::USMHostAlloc, context, nullptr, nullptr, bytes, &made->flags_) &&
       adapter.call(Entry::ContextRetain, context);
