@@ -15,8 +15,6 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const SOURCES: &str = "cpp/observer";
 const RECORDS: &str = "src/observer/record.rs";
-/// Further flags for compiling and linking the observer, such as `-fsanitize=thread`.
-const FLAGS: &str = "SYCL_CLOCK_OBSERVER_FLAGS";
 const SYSTEM: [&str; 2] = ["/usr/local/include", "/usr/include"];
 
 /// Each source's folder, and a header without which it is left out.
@@ -29,7 +27,6 @@ const SOURCE_HEADERS: [(&str, &str); 3] = [
 pub fn build(toolchain: &Toolchain) -> Result<()> {
     println!("cargo::rerun-if-changed={SOURCES}");
     println!("cargo::rerun-if-changed={RECORDS}");
-    println!("cargo::rerun-if-env-changed={FLAGS}");
     let out = PathBuf::from(env::var("OUT_DIR")?);
     // Only the header that this generates is used, since the records are plain structs.
     let _ = cxx_build::bridge(RECORDS);
@@ -62,15 +59,13 @@ pub fn build(toolchain: &Toolchain) -> Result<()> {
         command.arg(source).arg("-o").arg(out.join(name));
         command
     };
-    let extra = env::var(FLAGS).unwrap_or_default();
     // If the system's libstdc++ is loaded before the runtime's own, the CPU device can vanish.
     let linking = ["-pthread", "-ldl", "-static-libstdc++", "-static-libgcc", "-Wl,--gc-sections"];
     // Drivers call the observer until the very end, so it must stay loaded.
     run(compile(&out.join("observer.cpp"), "libsycl_clock_observer.so")
         .args(linking)
-        .args(["-shared", "-Wl,-z,nodelete"])
-        .arg(format!("-Wl,--version-script={SOURCES}/exports.map"))
-        .args(if extra.is_empty() { "-s -Wl,-z,defs" } else { &extra }.split_whitespace()))?;
+        .args(["-shared", "-s", "-Wl,-z,nodelete,-z,defs"])
+        .arg(format!("-Wl,--version-script={SOURCES}/exports.map")))?;
     run(compile(&out.join("floor.cpp"), "sycl-clock-floor").args(linking).arg("-s"))?;
     let starter = Path::new(SOURCES).join("starter/starter.cpp");
     run(compile(&starter, "libsycl_clock_starter.so").args([

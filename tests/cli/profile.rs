@@ -1,56 +1,20 @@
 //! `sycl-clock profile` on an ordinary SYCL program. The program's source says what each of its
 //! scenarios does.
 
-use crate::{Outcome, column, command, sycl_clock};
+use crate::{
+    Outcome, column, command,
+    observed::{PROGRAM, row, scenario, spin, watch},
+    sycl_clock,
+};
 use std::{
     fs,
     io::{BufRead, BufReader},
     os::unix::process::ExitStatusExt,
     process::{Command, Stdio},
-    sync::LazyLock,
 };
-use sycl_clock::profile::{Kind, Profile, Row};
+use sycl_clock::profile::{Kind, Profile};
 
 const MIB: u64 = 1 << 20;
-
-static PROGRAM: LazyLock<&str> = LazyLock::new(|| {
-    let program = concat!(env!("CARGO_TARGET_TMPDIR"), "/tap-program");
-    let mut compile = Command::new(option_env!("SYCL_CLOCK_COMPILER").unwrap_or("icpx"));
-    compile.args(["-fsycl", "-fsycl-device-code-split=per_kernel", "-O1", "-Icpp/include"]);
-    // The program finds the runtime where this test does.
-    let maps = fs::read_to_string("/proc/self/maps").unwrap();
-    let runtime = maps.split_whitespace().find_map(|path| path.split_once("/libsycl.so"));
-    compile.arg(format!("-Wl,--disable-new-dtags,-rpath,{}", runtime.unwrap().0));
-    Outcome::of(compile.args(["tests/observer/program.cpp", "-o", program])).exits(0);
-    program
-});
-
-/// Runs the command with these arguments, and gives what it printed and the profile that it saved.
-fn watch(options: &[&str], program: &[&str]) -> (Outcome, Profile) {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    let mut watcher = command(&["profile", "--save", file.path().to_str().unwrap()]);
-    let outcome = Outcome::of(watcher.args(options).arg("--").args(program));
-    let profile = Profile::load([&file]).unwrap_or_else(|_| panic!("{}", outcome.stderr));
-    (outcome, profile)
-}
-
-fn scenario(arguments: &[&str]) -> Profile {
-    let (outcome, profile) = watch(&[], &[&[*PROGRAM], arguments].concat());
-    outcome.exits(0);
-    profile
-}
-
-#[track_caller]
-fn row(profile: &Profile, ending: &str) -> Row {
-    let row = profile.rows().into_iter().find(|row| row.name.ends_with(ending));
-    row.unwrap_or_else(|| panic!("no {ending} in\n{profile}"))
-}
-
-/// The row of the kernel that spins for so many ticks.
-#[track_caller]
-fn spin(profile: &Profile, ticks: u64) -> Row {
-    row(profile, &format!("){ticks}>"))
-}
 
 #[test]
 fn every_launch_is_counted_and_timed_on_every_kind_of_queue() {
@@ -109,9 +73,13 @@ fn threads_and_their_queues_lose_no_launch_and_nothing_waits_in_a_launch() {
 }
 
 #[test]
-fn a_graph_is_one_row_that_spans_its_kernels() {
+fn a_graph_has_rows_for_its_kernels_or_else_one_that_spans_them() {
     let (outcome, profile) = watch(&[], &[*PROGRAM, "graph"]);
     assert_eq!(outcome.exits(0).stdout, "20\n");
+    if profile.processes()[0].hardware[0].backend != "OpenCL" {
+        let [five, one] = [spin(&profile, 100_000).times, row(&profile, "increment").times];
+        return assert_eq!([five.calls, five.untimed_calls, one.calls], [100, 0, 20]);
+    }
     let times = row(&profile, "[graph]").times;
     assert!(times.calls == 20 && times.min_seconds.unwrap() > 490e-6, "{profile}");
 }

@@ -1,10 +1,12 @@
-// An ordinary SYCL program for the tap to watch. Its first argument chooses a scenario, and the
-// comment on each says what a profile of it must hold. What it prints is the same on every run.
+// An ordinary SYCL program for the observer to watch. Its first argument chooses a scenario, and
+// the comment on each says what a profile of it must hold. What it prints is the same on every run.
 // Compile it with -fsycl-device-code-split=per_kernel, since no device has both clocks.
 #include <dlfcn.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <csignal>
@@ -19,20 +21,34 @@ class add_index;
 class double_buffer;
 class increment;
 class await_host;
+class await_later;
+class release_earlier;
+class await_destructor;
 
 namespace {
 
 sycl::queue in_order() { return sycl::queue(sycl::property::queue::in_order()); }
 
-// Five kernels of 2 µs to 1 ms, 200 launches each. Arguments: `out-of-order`, `profiling`, and
-// `after=SECONDS`, which lets the process age between its first launch and the others.
+// Makes a graph of what `submit` puts on a queue.
+auto record(sycl::queue& q, const std::function<void()>& submit) {
+  sycl::ext::oneapi::experimental::command_graph recording(q.get_context(), q.get_device());
+  recording.begin_recording(q);
+  submit();
+  recording.end_recording();
+  return recording.finalize();
+}
+
+// Six kernels of 1.5 µs to 1 ms, 200 launches each, in turns and with a wait after each. Arguments:
+// `out-of-order`, `profiling`, `loops` or `graphs` for one kernel after the other with no waits,
+// and `after=SECONDS`, which lets the process age between its first launch and the others.
 void known(const Arguments& arguments) {
-  bool ordered = true;
-  bool profiling = false;
+  const auto has = [&](const char* word) {
+    return std::count(arguments.begin(), arguments.end(), word) > 0;
+  };
+  const bool ordered = !has("out-of-order");
+  const bool profiling = has("profiling");
   int age = 0;
   for (const std::string& argument : arguments) {
-    ordered = ordered && argument != "out-of-order";
-    profiling = profiling || argument == "profiling";
     age = argument.rfind("after=", 0) == 0 ? std::stoi(argument.substr(6)) : age;
   }
   const sycl::property::queue::in_order order;
@@ -41,12 +57,17 @@ void known(const Arguments& arguments) {
                           : (profiling ? sycl::queue(stamps) : sycl::queue());
   spin<0>(q).wait();
   std::this_thread::sleep_for(std::chrono::seconds(age));
-  for (int round = 0; round < 200; ++round) {
-    spin<2'000>(q).wait();
-    spin<3'200>(q).wait();
-    spin<10'000>(q).wait();
-    spin<100'000>(q).wait();
-    spin<1'000'000>(q).wait();
+  constexpr int kLaunches = 200;
+  const bool has_turns = !has("loops") && !has("graphs");
+  for (int round = 0; round < (has_turns ? kLaunches : 1); ++round) {
+    for (const auto kernel :
+         {spin<1'504>, spin<2'000>, spin<3'200>, spin<10'000>, spin<100'000>, spin<1'000'000>}) {
+      if (has("graphs")) {
+        q.ext_oneapi_graph(record(q, [&] { kernel(q, kLaunches); })).wait();
+      } else {
+        kernel(q, has_turns ? 1 : kLaunches).wait();
+      }
+    }
   }
 }
 
@@ -118,12 +139,10 @@ void graph(const Arguments& /*unused*/) {
   sycl::queue q = in_order();
   int* const count = sycl::malloc_shared<int>(1, q);
   *count = 0;
-  sycl::ext::oneapi::experimental::command_graph recording(q.get_context(), q.get_device());
-  recording.begin_recording(q);
-  spin<100'000>(q, 5);
-  q.single_task<increment>([=] { ++*count; });
-  recording.end_recording();
-  auto executable = recording.finalize();
+  auto executable = record(q, [&] {
+    spin<100'000>(q, 5);
+    q.single_task<increment>([=] { ++*count; });
+  });
   for (int replay = 0; replay < 20; ++replay) {
     q.ext_oneapi_graph(executable).wait();
   }
@@ -149,6 +168,76 @@ void handshake(const Arguments& arguments) {
   }
   *flag = 1;
   last.wait();
+}
+
+// A kernel that ends only once a later one, on another queue, has run.
+void relay(const Arguments& /*unused*/) {
+  sycl::queue first = in_order();
+  sycl::queue second(first.get_context(), first.get_device(), sycl::property::queue::in_order());
+  volatile int* const flag = sycl::malloc_host<int>(1, first);
+  // A first launch can wait for the device, so both kernels run once with nothing to wait for.
+  for (const int start : {1, 0}) {
+    *flag = start;
+    first.single_task<await_later>([=] {
+      while (*flag == 0) {
+      }
+    });
+    second.single_task<release_earlier>([=] { *flag = 1; }).wait();
+    first.wait();
+  }
+}
+
+// A kernel that runs on when `main` returns, until a static destructor stops it. That prints how
+// many whole seconds the exit had taken until then.
+void resident(const Arguments& /*unused*/) {
+  static sycl::queue q = in_order();
+  static struct Stopper {
+    volatile int* flag = sycl::malloc_host<int>(1, q);
+    std::chrono::steady_clock::time_point returned;
+    ~Stopper() {
+      *flag = 1;
+      std::printf("%ld\n", (std::chrono::steady_clock::now() - returned) / std::chrono::seconds(1));
+    }
+  } stopper;
+  *stopper.flag = 0;
+  q.single_task<await_destructor>([flag = stopper.flag] {
+    while (*flag == 0) {
+    }
+  });
+  stopper.returned = std::chrono::steady_clock::now();
+}
+
+// Ten kernels of two lengths on an out-of-order queue, which runs them side by side if it can.
+void overlap(const Arguments& /*unused*/) {
+  sycl::queue q;
+  for (int pair = 0; pair < 5; ++pair) {
+    spin<20'000'000>(q);
+    spin<13'000'000>(q);
+  }
+  q.wait();
+}
+
+// 200 times, it allocates, runs a kernel of 1 ms, and copies 1 MiB back.
+void starved(const Arguments& /*unused*/) {
+  sycl::queue q = in_order();
+  std::vector<float> host(1 << 18);
+  for (int step = 0; step < 200; ++step) {
+    float* const x = sycl::malloc_device<float>(host.size(), q);
+    spin<1'000'000>(q);
+    q.copy(x, host.data(), host.size()).wait();
+    sycl::free(x, q);
+  }
+}
+
+// Ten kernels, and ten more once the process has given up its `descriptors` or its `user` id.
+void restricted(const Arguments& arguments) {
+  sycl::queue q = in_order();
+  spin<10'000>(q, 10).wait();
+  const rlimit none{};
+  if ((arguments.at(0) == "user" ? setuid(65534) : setrlimit(RLIMIT_NOFILE, &none)) != 0) {
+    std::exit(1);
+  }
+  spin<10'000>(q, 10).wait();
 }
 
 // Ten of "step", each with one kernel and an "inner" of two. Then a name that JSON must escape, a
@@ -226,8 +315,9 @@ void kokkos(const Arguments& /*unused*/) {
 }
 
 // A hundred kernels of 1 ms, and then the end that the argument names. `exit` leaves with status 3
-// while they run, and `stuck` does so with a kernel of 12 s behind them. `kill`, `crash` and
-// `exec` wait for them and stay quiet for a second first.
+// while they run, and `stuck` does so with a kernel of 12 s behind them. `_exit` and `quick_exit`
+// do so without the usual handlers. `kill`, `crash` and `exec` wait for them and stay quiet for a
+// second first, and `linger` then says so and waits for the end of its input.
 void ending(const Arguments& arguments) {
   sycl::queue q = in_order();
   spin<1'000'000>(q, 100);
@@ -238,8 +328,17 @@ void ending(const Arguments& arguments) {
   if (how == "exit" || how == "stuck") {
     std::exit(3);
   }
+  if (how == "_exit" || how == "quick_exit") {
+    (how == "_exit" ? _exit : std::quick_exit)(3);
+  }
   q.wait();
   std::this_thread::sleep_for(std::chrono::seconds(1));
+  if (how == "linger") {
+    std::puts("lingering");
+    std::fflush(stdout);
+    std::getchar();
+    return;
+  }
   if (how == "exec") {
     execl("/proc/self/exe", "program", "memory", nullptr);
   }
@@ -276,9 +375,10 @@ void no_work(const Arguments& /*unused*/) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  const Scenarios scenarios{{"known", known},         {"memory", memory},   {"threads", threads},
-                            {"graph", graph},         {"regions", regions}, {"kokkos", kokkos},
-                            {"handshake", handshake}, {"ending", ending},   {"forks", forks},
-                            {"no-work", no_work}};
+  const Scenarios scenarios{
+      {"known", known},     {"memory", memory},   {"threads", threads},      {"graph", graph},
+      {"regions", regions}, {"kokkos", kokkos},   {"handshake", handshake},  {"ending", ending},
+      {"forks", forks},     {"no-work", no_work}, {"relay", relay},          {"resident", resident},
+      {"overlap", overlap}, {"starved", starved}, {"restricted", restricted}};
   return run_scenario(scenarios, argc, argv);
 }

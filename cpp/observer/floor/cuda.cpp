@@ -20,8 +20,8 @@ void launch_on(void* library, CUdevice device) {
   CALL(cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING);
   for (int launch = 0; launch < kLaunches; ++launch) {
     CALL(cuLaunchKernel, kernel, 1, 1, 1, 1, 1, 1, 0, stream, nullptr, nullptr);
-    CALL(cuStreamSynchronize, stream);
   }
+  CALL(cuStreamSynchronize, stream);
 }
 
 }  // namespace

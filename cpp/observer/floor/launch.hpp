@@ -1,4 +1,4 @@
-// Launches an empty kernel many times on one device, with a wait after each.
+// Launches an empty kernel many times on one device, back to back.
 #pragma once
 
 #include <cstdint>

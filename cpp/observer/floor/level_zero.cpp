@@ -40,13 +40,14 @@ void launch_on(void* library, ze_driver_handle_t driver, ze_device_handle_t devi
   // Intel's drivers list the engines that compute first.
   ze_command_queue_desc_t first_engine{};
   first_engine.stype = ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC;
-  first_engine.mode = ZE_COMMAND_QUEUE_MODE_SYNCHRONOUS;
+  first_engine.flags = ZE_COMMAND_QUEUE_FLAG_IN_ORDER;
   ze_command_list_handle_t list = nullptr;
   CALL(zeCommandListCreateImmediate, context, device, &first_engine, &list);
   const ze_group_count_t one{1, 1, 1};
   for (int launch = 0; launch < kLaunches; ++launch) {
     CALL(zeCommandListAppendLaunchKernel, list, kernel, &one, nullptr, 0, nullptr);
   }
+  CALL(zeCommandListHostSynchronize, list, UINT64_MAX);
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Launches an empty kernel many times on one device, with a wait after each. The command runs this
+// Launches an empty kernel many times on one device, back to back. The command runs this
 // under the observer, and what the records then read is the device's floor.
 //
 //     floor OpenCL|'Level Zero'|CUDA LIBRARY MODEL

@@ -19,8 +19,8 @@ void launch_on(void* library, cl_device_id device) {
   const std::size_t one = 1;
   for (int launch = 0; launch < kLaunches; ++launch) {
     CALL(clEnqueueNDRangeKernel, queue, kernel, 1, nullptr, &one, &one, 0, nullptr, nullptr);
-    CALL(clFinish, queue);
   }
+  CALL(clFinish, queue);
 }
 
 }  // namespace

@@ -168,7 +168,8 @@ pub fn bias_seconds(profile: &Profile) -> Option<f64> {
 /// Says how much too long the times are that are not net, if there are any.
 fn bias_note(profile: &Profile, rows: &[Row]) -> Option<String> {
     profile.summary().host_costs?;
-    rows.iter().find(|row| row.kind != Kind::Region && !row.details.exact)?;
+    let mut timed = rows.iter().filter(|row| row.times.mean_seconds().is_some());
+    timed.find(|row| row.kind != Kind::Region && !row.details.exact)?;
     let which =
         if rows.iter().any(|row| row.details.exact) { "that is not marked exact " } else { "" };
     let excess = bias_seconds(profile)

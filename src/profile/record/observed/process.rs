@@ -276,10 +276,8 @@ impl Observed {
             if tally.row.kind == Kind::Copy || !is_chosen {
                 continue;
             }
-            // Calls of which nothing was heard have no device, and no time to correct.
-            let floor_ns = floors.get(device).copied();
-            let Some(floor_ns) = floor_ns.or((*device == 0 && !floors.is_empty()).then_some(0.0))
-            else {
+            let has_no_time = tally.row.times.timed() == 0.0;
+            let Some(floor_ns) = floors.get(device).copied().or(has_no_time.then_some(0.0)) else {
                 continue;
             };
             if !tally.take_off(floor_ns / 1e9) {
