@@ -14,14 +14,16 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from statistics import median
 
-ALONE, DEFAULT, EXACT, CLILOADER = "alone", "profile", "profile --exact", "cliloader -d"
+ALONE, DEFAULT, CLILOADER = "alone", "profile", "cliloader -d"
 KNOWN_CALLS = 200  # The scenario `known` launches each kernel so often.
 # The first spelling is demangled, and the second is cliloader's.
 KNOWN_NAME = re.compile(r"spin_ns(?:<\(unsigned long\)|ILm)(\d+)")
@@ -39,6 +41,7 @@ class Row:
     total_us: float
     least_us: float
     most_us: float
+    median_us: float | None = None
 
 
 @dataclass(frozen=True)
@@ -57,17 +60,21 @@ def execute(command: Sequence[str]) -> subprocess.CompletedProcess[str]:
 def saved_rows(profile: Path) -> list[Row]:
     rows = []
     for process in json.loads(profile.read_text())["processes"]:
+        timeline, calls_us = process.get("timeline", {}), defaultdict(list)
+        for call in timeline.get("spans", []):
+            calls_us[timeline["names"][call["name"]][0]].append(call["duration_ns"] / 1e3)
         for node in process["tree"]:
             if times := node.get("times"):
                 timed = times["calls"] - times.get("untimed_calls", 0)
                 keys = ("total_seconds", "min_seconds", "max_seconds")
-                total, least, most = (1e6 * times[key] if timed else 0 for key in keys)
-                rows.append(Row(node["name"], times["calls"], timed, total, least, most))
+                total, least, most = (1e6 * (times[key] or 0) for key in keys)
+                middle = median(own) if (own := calls_us[node["name"]]) else None
+                rows.append(Row(node["name"], times["calls"], timed, total, least, most, middle))
     return rows
 
 
 def run(options: argparse.Namespace, command: Sequence[str], way: str) -> Run:
-    """Runs a program in one of the four ways."""
+    """Runs a program in one of the three ways."""
     if way == ALONE:
         return Run(execute(command).stdout, [])
     if way == CLILOADER:
@@ -79,7 +86,9 @@ def run(options: argparse.Namespace, command: Sequence[str], way: str) -> Run:
     else:
         with tempfile.TemporaryDirectory() as folder:
             profile = Path(folder) / "profile.json"
-            done = execute([options.command, *way.split(), "--save", str(profile), "--", *command])
+            # A trace only keeps the single calls, which the program cannot tell.
+            trace = ["--trace", f"{folder}/trace"] if "known" in command else []
+            done = execute([options.command, way, *trace, "--save", str(profile), "--", *command])
             rows = saved_rows(profile)
     if not any(row.timed_calls for row in rows):
         sys.exit(f"`{way}` timed nothing of `{' '.join(command)}`:\n{done.stderr}")
@@ -139,28 +148,29 @@ def print_errors(title: str, runs: dict[str, list[Run]]) -> None:
                 [row.total_us / row.timed_calls for row in timed],
                 # A kernel's first launch can be slow enough to move the mean by itself.
                 [(row.total_us - row.most_us) / (row.timed_calls - 1) for row in timed],
-                [row.least_us for row in timed],
+                [row.median_us for row in timed if row.median_us is not None],
             )
             counts = [span([row.calls for row in rows]), span([row.timed_calls for row in rows])]
             errors = [f"{median(us) - ns / 1e3:+.3f}" if us else "none" for us in readings]
             lines.append([f"{ns / 1e3:g}", way, *counts, *errors])
     header = ["Truth", "Way", f"Calls, of {KNOWN_CALLS}", "Timed"]
-    header += ["Mean", "Mean without the slowest", "Least"]
+    header += ["Mean", "Mean without the slowest", "Median"]
     print_table(f"{title}: µs read, less the truth", header, lines)
 
 
 def accuracy(options: argparse.Namespace) -> None:
-    ways = with_peer(options, DEFAULT, EXACT)
-    runs = take_turns(options, [options.program, "known"], ways, options.rounds)
-    print_errors("Kernels of known duration", runs)
+    for pattern in options.patterns:
+        command = [options.program, "known", pattern]
+        runs = take_turns(options, command, with_peer(options, DEFAULT), options.rounds)
+        print_errors(f"Kernels of known duration, in {pattern}", runs)
 
 
 def aged(options: argparse.Namespace) -> None:
     """Lets the processes age side by side, but starts them so far apart that each works alone."""
     began = time.monotonic()
-    run(options, [options.program, "known"], EXACT)
+    run(options, [options.program, "known"], DEFAULT)
     gap = 2 * (time.monotonic() - began)
-    order = turns(with_peer(options, DEFAULT, EXACT), options.rounds)
+    order = turns(with_peer(options, DEFAULT), options.rounds)
     command = [options.program, "known", f"after={options.age}"]
     # All of a group have started before its first one wakes.
     group = max(1, int(options.age / gap))
@@ -208,6 +218,21 @@ def overhead(options: argparse.Namespace) -> None:
     print_table("A launch of an empty kernel on a profiling queue", header, lines)
 
 
+def own_use(options: argparse.Namespace, launches: int) -> tuple[float, float]:
+    """Returns the most MiB that the command had in memory, and in the files that it held open."""
+    words = [options.command, "profile", options.launch_cost, "profiling", str(launches)]
+    memory_kib, file_bytes = 0, 0
+    with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as command:
+        while command.poll() is None:
+            process = Path(f"/proc/{command.pid}")
+            with suppress(OSError, IndexError):  # It may have just ended.
+                memory_kib = int((process / "status").read_text().split("VmHWM:")[1].split()[0])
+                sizes = (file.stat().st_size for file in (process / "fd").iterdir())
+                file_bytes = max(file_bytes, sum(sizes))
+            time.sleep(0.02)
+    return memory_kib / 2**10, file_bytes / 2**20
+
+
 def memory(options: argparse.Namespace) -> None:
     """Takes three rounds at most, since the long runs are slow and a peak hardly varies."""
     counts = (options.many_launches // 100, options.many_launches)
@@ -217,6 +242,12 @@ def memory(options: argparse.Namespace) -> None:
         low, high = (median(own["peak_kib"] for own in runs[way]) / 1024 for runs in (few, many))
         peaks = [f"{low:.1f}", f"{high:.1f}", f"{high - low:+.1f}"]
         lines.append([way, *peaks, untimed(way, many[way])])
+    for name, low, high in zip(
+        ("the command's own memory", "its files"),
+        *(own_use(options, count) for count in counts),
+        strict=True,
+    ):
+        lines.append([name, f"{low:.1f}", f"{high:.1f}", f"{high - low:+.1f}", ""])
     header = ["Way", *(f"After {count:,} launches" for count in counts), "Growth", "Untimed"]
     print_table("Peak memory, MiB", header, lines)
 
@@ -255,6 +286,7 @@ def main() -> None:
     add("--cliloader", metavar="PATH", help="from intel/opencl-intercept-layer")
     add("--babelstream", metavar="PATH", help="a SYCL build of BabelStream 5")
     add("--parts", nargs="+", choices=PARTS, help="by default, all that have their programs")
+    add("--patterns", nargs="+", choices=["turns", "loops", "graphs"], default=["turns", "loops"])
     add("--rounds", type=int, default=5, help="how often each way is run (%(default)s)")
     add("--age", type=int, default=300, help="the seconds of `aged` (%(default)s)")
     add("--launches", type=int, default=200_000, help="those of `overhead` (%(default)s)")

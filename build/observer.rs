@@ -4,7 +4,6 @@
 use std::{
     env,
     error::Error,
-    ffi::OsString,
     fs,
     path::{Path, PathBuf},
     process::Command,
@@ -30,8 +29,9 @@ pub fn build(toolchain: &Toolchain) -> Result<()> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
     // Only the header that this generates is used, since the records are plain structs.
     let _ = cxx_build::bridge(RECORDS);
-    let (mut flags, mut observer, mut floor) =
-        (Vec::<OsString>::new(), includes(SOURCES)?, vec!["main"]);
+    let mut flags =
+        format!("-std=c++17 -fvisibility=hidden -I. -I{:?}", out.join("cxxbridge/include"));
+    let (mut observer, mut floor) = (includes(SOURCES)?, vec!["main"]);
     let folders = header_folders(toolchain);
     for (source, header) in SOURCE_HEADERS {
         if !folders.iter().any(|folder| folder.join(header).exists()) {
@@ -40,13 +40,15 @@ pub fn build(toolchain: &Toolchain) -> Result<()> {
             );
             continue;
         }
-        flags.push(format!("-DSYCL_CLOCK_HAS_{}", source.to_uppercase()).into());
+        flags += &format!(" -DSYCL_CLOCK_HAS_{}", source.to_uppercase());
         observer += &includes(&format!("{SOURCES}/{source}"))?;
         floor.push(source);
     }
     // The compiler knows the system's folders, and naming them would upset their order.
     let others = folders.iter().filter(|folder| !SYSTEM.map(Path::new).contains(&folder.as_path()));
-    flags.extend(others.flat_map(|folder| ["-isystem".into(), folder.into()]));
+    flags.extend(others.map(|folder| format!(" -isystem {folder:?}")));
+    // They are in a file, so that the linter and the sanitizers' build can take the same.
+    fs::write(out.join("observer.flags"), flags)?;
 
     let floor = floor.iter().map(|name| format!("#include \"{SOURCES}/floor/{name}.cpp\"\n"));
     fs::write(out.join("floor.cpp"), floor.collect::<String>())?;
@@ -54,8 +56,7 @@ pub fn build(toolchain: &Toolchain) -> Result<()> {
     let compiler = cc::Build::new().cpp(true).opt_level(2).debug(false).try_get_compiler()?;
     let compile = |source: &Path, name: &str| {
         let mut command = compiler.to_command();
-        command.args(["-std=c++17", "-fvisibility=hidden", "-I.", "-I"]);
-        command.arg(out.join("cxxbridge/include")).args(&flags);
+        command.arg(format!("@{}", out.join("observer.flags").display()));
         command.arg(source).arg("-o").arg(out.join(name));
         command
     };

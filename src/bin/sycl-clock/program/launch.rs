@@ -7,7 +7,7 @@ use super::{
 use anyhow::{Context, Result};
 use rustix::process::{self, Resource, Rlimit};
 use signal_hook::{
-    consts::{FORBIDDEN, SIGBUS, SIGCHLD},
+    consts::{FORBIDDEN, SIGCHLD},
     iterator::Signals,
     low_level::emulate_default_handler,
 };
@@ -21,12 +21,14 @@ use sycl_clock::profile::Observation;
 
 /// The records are read this often. A channel has room for several times what comes in that time.
 const READ_EVERY: Duration = Duration::from_millis(5);
+/// These would tell of a fault of the command's own, as most of the forbidden ones do.
+const FAULTS: [i32; 4] = [libc::SIGBUS, libc::SIGSTKFLT, libc::SIGSYS, libc::SIGTRAP];
 
 /// Runs the program to its end.
 pub fn run(mut command: Command, observation: &mut Observation) -> Result<ExitStatus> {
     // A signal that comes from here on waits until there is a program to pass it to.
     signals::hand_down(&mut command, Set::of(signals::all()).block());
-    let is_caught = |signal: &i32| ![FORBIDDEN, &STOPS, &[SIGBUS]].concat().contains(signal);
+    let is_caught = |signal: &i32| ![FORBIDDEN, &STOPS, &FAULTS].concat().contains(signal);
     let mut caught = Signals::new(signals::all().filter(is_caught))?;
     let name = command.get_program().display().to_string();
     let mut program = command.spawn().with_context(|| format!("cannot run {name}"))?;
