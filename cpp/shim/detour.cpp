@@ -83,7 +83,7 @@ bool submit_wait(ur::Handle queue, ur::WaitList waits, ur::Handle* event) {
 bool submit_follow(ur::Handle waiter, ur::Handle leader) {
   ur::Handle event = nullptr;
   const bool has_ended = submit_wait(leader, {}, &event);
-  const tap::Event ended(tap::adapter_of(leader), event);
+  const hooks::Event ended(hooks::adapter_of(leader), event);
   return has_ended && (!ended || submit_wait(waiter, ended.as_wait_list(), nullptr));
 }
 

@@ -6,7 +6,7 @@
 
 namespace sycl_clock::shim {
 
-namespace ur = tap::ur;
+namespace ur = hooks::ur;
 
 class Import {
  public:
@@ -17,7 +17,7 @@ class Import {
   // Calls the real function. The arguments must have the sizes of its parameters.
   template <class... Arguments>
   ur::Result operator()(Arguments... arguments) const {
-    return reinterpret_cast<ur::Result (*)(tap::Passed<Arguments>...)>(address_)(arguments...);
+    return reinterpret_cast<ur::Result (*)(hooks::Passed<Arguments>...)>(address_)(arguments...);
   }
 
   // Makes libsycl call `hook` instead, and tells whether it could.

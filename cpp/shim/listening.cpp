@@ -16,8 +16,6 @@
 namespace sycl_clock::shim {
 namespace {
 
-// The place of 2025.3 among the tap's releases. The hooks below have its signatures.
-constexpr std::size_t kHookedRelease = 0;
 // The questions for the size of a buffer, and of an allocation of unified shared memory.
 constexpr std::uint32_t kBufferSize = 0;
 constexpr std::uint32_t kAllocationSize = 2;
@@ -42,28 +40,20 @@ thread_local struct {
 // The queue of the latest command from any thread that has no listener.
 std::atomic<ur::Handle> latest_unheard{nullptr};
 
-class Dispatcher final : public tap::Observer {
-  ur::Result submit(const tap::Submission& submission) override {
-    auto& latest = this_thread.latest;
-    const std::uint64_t number = latest[0].number + 1;
-    auto* const old = std::find_if(latest.begin(), latest.end() - 1, [&](const Latest& command) {
-      return command.queue == submission.queue;
-    });
-    std::rotate(latest.begin(), old, old + 1);
-    latest[0] = {submission.queue, number};
-    if (this_thread.listener != nullptr) {
-      return this_thread.listener->submit(submission);
-    }
-    latest_unheard.store(submission.queue, std::memory_order_relaxed);
-    return submission.enqueue(submission.waits, submission.event);
+ur::Result dispatch(const hooks::Submission& submission) {
+  auto& latest = this_thread.latest;
+  const std::uint64_t number = latest[0].number + 1;
+  auto* const old = std::find_if(latest.begin(), latest.end() - 1, [&](const Latest& command) {
+    return command.queue == submission.queue;
+  });
+  std::rotate(latest.begin(), old, old + 1);
+  latest[0] = {submission.queue, number};
+  if (this_thread.listener != nullptr) {
+    return this_thread.listener->submit(submission);
   }
-
-  // The hooks that lead to these are not set.
-  void spent(tap::Cost /*cost*/, std::int64_t /*ns*/) noexcept override {}
-  void kernel_created(ur::Handle /*kernel*/) noexcept override {}
-  void releasing_queue(ur::Handle /*queue*/) noexcept override {}
-  void releasing_adapter(const tap::Adapter& /*adapter*/) noexcept override {}
-};
+  latest_unheard.store(submission.queue, std::memory_order_relaxed);
+  return submission.enqueue(submission.waits, submission.event);
+}
 
 ur::Result note_queue(ur::Handle queue, std::uint32_t question, std::size_t room, void* answer,
                       std::size_t* size) {
@@ -75,14 +65,12 @@ ur::Result note_queue(ur::Handle queue, std::uint32_t question, std::size_t room
   return real(queue, question, room, answer, size);
 }
 
-// The tap's hook for making a queue, which adds profiling.
-ur::Result (*create_profiled_queue)(ur::Handle, ur::Handle, const void*, ur::Handle*) = nullptr;
-
-ur::Result create_any_queue(ur::Handle context, ur::Handle device, const void* properties,
-                            ur::Handle* queue) {
+ur::Result create_any_queue(ur::Handle context, ur::Handle device,
+                            const ur::QueueProperties* properties, ur::Handle* queue) {
   static const Import real("urQueueCreate");
-  return this_thread.profiles_queues ? create_profiled_queue(context, device, properties, queue)
-                                     : real(context, device, properties, queue);
+  return this_thread.profiles_queues
+             ? hooks::create_profiled_queue(context, device, properties, queue)
+             : real(context, device, properties, queue);
 }
 
 template <class... Objects>
@@ -121,37 +109,18 @@ std::vector<ur::Handle> all_adapters() {
   return adapters;
 }
 
-// The tap hooks a table of UR's functions. So this makes such a table of the imports, and then
-// points the imports that enqueue at what the tap has put there.
 bool set_hooks() {
   Dl_info library{};
   void* const loader = Import("urAdapterGet").address();
   if (loader == nullptr || dladdr(loader, &library) == 0 ||
-      tap::release_of(library.dli_fname).known != kHookedRelease) {
+      hooks::release_of(library.dli_fname).rfind("2025.3.", 0) != 0) {
     return false;
   }
   const std::vector<ur::Handle> adapters = all_adapters();
   if (adapters.empty()) {
     return false;
   }
-  std::vector<void*> table(tap::table_size(kHookedRelease));
-  const auto each_entry = [&](ur::Entry first, const auto& visit) {
-    for (auto index = static_cast<std::size_t>(first); index < ur::kEntries; ++index) {
-      const auto entry = static_cast<ur::Entry>(index);
-      if (const auto slot = tap::slot_of(entry, kHookedRelease)) {
-        visit(Import(tap::name_of(entry)), table[*slot]);
-      }
-    }
-  };
-  each_entry({}, [](const Import& import, void*& slot) { slot = import.address(); });
-  tap::watch(table.data(), kHookedRelease, adapters, []() -> tap::Observer& {
-    static Dispatcher dispatcher;
-    return dispatcher;
-  });
-  each_entry(ur::kFirstEnqueue, [](const Import& import, void* hook) { import.redirect(hook); });
-
-  create_profiled_queue = reinterpret_cast<decltype(create_profiled_queue)>(
-      table[tap::slot_of(ur::Entry::QueueCreate, kHookedRelease).value_or(0)]);
+  hooks::watch(adapters, dispatch);
   Import("urQueueCreate").redirect(create_any_queue);
   Import("urUSMFree").redirect(free_allocation);
   Import("urMemRelease").redirect(free_buffer);

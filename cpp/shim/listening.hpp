@@ -1,4 +1,4 @@
-// Puts the tap's hooks between libsycl and the Unified Runtime (UR) in this process, and hands each
+// Puts hooks between libsycl and the Unified Runtime (UR) in this process, and hands each
 // thread's commands to that thread's listener. It works with the runtime of oneAPI 2025.3. With any
 // other nothing is hooked, and no command is seen.
 #pragma once
@@ -31,7 +31,7 @@ struct OwnQueues {
 class Listener {
  public:
   // Must enqueue the submission exactly once, and return the result of that.
-  virtual ur::Result submit(const tap::Submission& submission) = 0;
+  virtual ur::Result submit(const hooks::Submission& submission) = 0;
   // Whether it takes over `free`, which frees so many bytes, and will call it later.
   virtual bool puts_off(std::size_t bytes, std::function<void()> free) = 0;
 

@@ -16,24 +16,24 @@ constexpr std::size_t kPieceCommands = 256;
 constexpr std::size_t kMostBytesToFree = 256U << 20;
 
 ur::Handle ask_queue(ur::Handle queue, std::uint32_t question) {
-  const tap::Adapter& adapter = tap::adapter_of(queue);
+  const hooks::Adapter& adapter = hooks::adapter_of(queue);
   return adapter.info<ur::Handle>(ur::Entry::QueueGetInfo, queue, question).value_or(nullptr);
 }
 
 std::uint32_t flags_of(ur::Handle queue) {
-  const tap::Adapter& adapter = tap::adapter_of(queue);
+  const hooks::Adapter& adapter = hooks::adapter_of(queue);
   return adapter.info<std::uint32_t>(ur::Entry::QueueGetInfo, queue, ur::kQueueFlags).value_or(0);
 }
 
-// The tap's kernels live as long as the process, so all watches of a device share them.
-tap::Instruments* instruments_for(const tap::Adapter& adapter, ur::Handle context,
-                                  ur::Handle device) {
+// The shim's kernels live as long as the process, so all watches of a device share them.
+hooks::Instruments* instruments_for(const hooks::Adapter& adapter, ur::Handle context,
+                                    ur::Handle device) {
   static std::mutex lock;
-  static auto* const all = new std::map<std::pair<ur::Handle, ur::Handle>, tap::Instruments*>;
+  static auto* const all = new std::map<std::pair<ur::Handle, ur::Handle>, hooks::Instruments*>;
   const std::lock_guard hold(lock);
-  tap::Instruments*& instruments = (*all)[{context, device}];
+  hooks::Instruments*& instruments = (*all)[{context, device}];
   if (instruments == nullptr) {
-    instruments = tap::Instruments::build(adapter, context, device).release();
+    instruments = hooks::Instruments::build(adapter, context, device).release();
   }
   return instruments;
 }
@@ -45,10 +45,10 @@ Watch::Watch(const OwnQueues& own)
       lean_(own.lean),
       unordered_(own.unordered),
       marks_are_apart_(own.are_apart),
-      adapter_(tap::adapter_of(main_)),
+      adapter_(hooks::adapter_of(main_)),
       context_(ask_queue(main_, ur::kQueueContext)),
       device_(ask_queue(main_, ur::kQueueDevice)),
-      clock_(tap::clock_of(adapter_, device_)) {
+      clock_(hooks::clock_of(adapter_, device_)) {
   if (unordered_ != nullptr) {
     // The owner may ask its events for their timestamps, if its queue has profiling.
     detour_.emplace(unordered_, (flags_of(unordered_) & ur::kProfiling) != 0 ? main_ : lean_);
@@ -161,7 +161,7 @@ void Watch::end_call() {
   finish_call();
   for (const auto& [queue, other] : current_.others) {
     if (other.is_foreign) {
-      tap::adapter_of(queue).call(ur::Entry::QueueFinish, queue);
+      hooks::adapter_of(queue).call(ur::Entry::QueueFinish, queue);
     }
   }
   if (!current_.steps.empty()) {
@@ -194,7 +194,7 @@ void Watch::follow_queue_of(std::size_t command) { followed_ = queue_of(shape_.s
 std::pair<ur::Handle, std::uint32_t> Watch::floor_queue(const Shape& shape) const {
   std::map<ur::Handle, std::uint32_t> launches;
   for (const Step& step : shape.steps) {
-    launches[queue_of(step)] += tap::is_launch(step.kind) ? 1 : 0;
+    launches[queue_of(step)] += hooks::is_launch(step.kind) ? 1 : 0;
   }
   auto chosen = launches.find(followed_);
   if (chosen == launches.end()) {
@@ -214,12 +214,12 @@ void Watch::replay() {
   ur::Handle queue = floor_queue(shape_).first;
   const bool has_launch = std::any_of(
       shape_.steps.begin(), shape_.steps.end(),
-      [&](const Step& step) { return queue_of(step) == queue && tap::is_launch(step.kind); });
-  tap::Event previous;
+      [&](const Step& step) { return queue_of(step) == queue && hooks::is_launch(step.kind); });
+  hooks::Event previous;
   for (const Step& step : shape_.steps) {
     // On a queue that only copies, the first command stands for one launch.
     if (queue_of(step) != queue ||
-        !(has_launch ? tap::is_launch(step.kind) : current_.steps.empty())) {
+        !(has_launch ? hooks::is_launch(step.kind) : current_.steps.empty())) {
       continue;
     }
     const auto twin = twins_.find(step.outline);
@@ -233,16 +233,16 @@ void Watch::replay() {
     const bool is_chained = queue == unordered_ && step.has_waits && previous;
     has_failed_ |= pass(step, is_chained ? previous.as_wait_list() : ur::WaitList{},
                         step.has_event ? &event : nullptr, hollow) != ur::kSuccess;
-    previous = tap::Event(adapter_, event);
+    previous = hooks::Event(adapter_, event);
   }
   finish_call();
 }
 
-ur::Result Watch::submit(const tap::Submission& submission) {
+ur::Result Watch::submit(const hooks::Submission& submission) {
   if (!in_call_) {
     return submission.enqueue(submission.waits, submission.event);
   }
-  const tap::Command& command = submission.command;
+  const hooks::Command& command = submission.command;
   Detour* const detour = detour_for(submission);
   const Step step{command.kind,
                   name_of(submission),
@@ -250,7 +250,7 @@ ur::Result Watch::submit(const tap::Submission& submission) {
                   detour != nullptr,
                   submission.event != nullptr,
                   submission.waits.count > 0,
-                  command.kind == tap::Kind::Graph ? outline_of(command.graph) : nullptr};
+                  command.kind == hooks::Kind::Graph ? outline_of(command.graph) : nullptr};
   const ur::Result result =
       pass(step, submission.waits, submission.event, [&](ur::WaitList waits, ur::Handle* out) {
         return submission.enqueue_on(step.queue, waits, out);
@@ -259,7 +259,7 @@ ur::Result Watch::submit(const tap::Submission& submission) {
   if (detour != nullptr && result == ur::kSuccess) {
     detour->is_ahead = true;
     if (submission.event != nullptr) {
-      last_moved_ = tap::Event::retain(adapter_, *submission.event);
+      last_moved_ = hooks::Event::retain(adapter_, *submission.event);
     }
   }
   return result;
@@ -267,11 +267,11 @@ ur::Result Watch::submit(const tap::Submission& submission) {
 
 // Gives the detour if the command can take it. That holds for a call's first command, and for a
 // chain of others that each wait for the one before, since our queue adds no order to theirs.
-Detour* Watch::detour_for(const tap::Submission& submission) {
-  const tap::Kind kind = submission.command.kind;
+Detour* Watch::detour_for(const hooks::Submission& submission) {
+  const hooks::Kind kind = submission.command.kind;
   const ur::Handle* const waits = submission.waits.events;
   const bool is_plain =
-      kind == tap::Kind::Kernel || kind == tap::Kind::Copy || kind == tap::Kind::Fill;
+      kind == hooks::Kind::Kernel || kind == hooks::Kind::Copy || kind == hooks::Kind::Fill;
   const bool is_next =
       current_.steps.empty() ||
       (last_moved_ && std::count(waits, waits + submission.waits.count, last_moved_.get()) > 0);
@@ -304,8 +304,8 @@ ur::Result Watch::pass(const Step& step, ur::WaitList waits, ur::Handle* event,
   current_.steps.push_back(step);
   Call& call = calls_.back();
   if (keeps_event) {
-    call.commands.push_back(event == nullptr ? tap::Event(adapter_, own)
-                                             : tap::Event::retain(adapter_, *event));
+    call.commands.push_back(event == nullptr ? hooks::Event(adapter_, own)
+                                             : hooks::Event::retain(adapter_, *event));
   }
   if (marks_commands_) {
     join();
@@ -320,7 +320,11 @@ ur::Result Watch::pass(const Step& step, ur::WaitList waits, ur::Handle* event,
 void Watch::start_piece() {
   join();
   const std::size_t before = mark();
-  std::unique_ptr<tap::Gate> next(new tap::Gate(instruments_->close_gate(lean_, {}, piece_reads_)));
+  if (adapter_.uses_streams()) {
+    mark();  // Only a mark's end is known there, so this one shows how long a mark takes.
+  }
+  std::unique_ptr<hooks::Gate> next(
+      new hooks::Gate(instruments_->close_gate(lean_, {}, piece_reads_)));
   calls_.back().pauses.push_back({before, mark()});
   open_gate();
   gate_ = std::move(next);
@@ -350,7 +354,7 @@ void Watch::wait_for_seen() const {
 
 // Submits an empty kernel as a mark, and gives its index.
 std::size_t Watch::mark() {
-  std::vector<tap::Event>& marks = calls_.back().marks;
+  std::vector<hooks::Event>& marks = calls_.back().marks;
   if (marks_are_apart_) {
     has_failed_ |= !submit_follow(main_, lean_);
   }
@@ -366,7 +370,7 @@ std::size_t Watch::mark() {
 void Watch::anchor() {
   if (ur::Handle event = nullptr; !anchor_) {
     has_failed_ |= !submit_wait(lean_, {}, &event);
-    anchor_ = tap::Event(adapter_, event);
+    anchor_ = hooks::Event(adapter_, event);
   }
 }
 

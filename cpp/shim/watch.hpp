@@ -2,7 +2,7 @@
 // for them what cannot be done through SYCL. src/backend/watch.rs says what the engine asks of it.
 //
 // libsycl holds a queue's lock while a command passes, so the watch submits through the Unified
-// Runtime, with the tap's kernels.
+// Runtime, with kernels of its own.
 #pragma once
 
 #include <functional>
@@ -63,7 +63,7 @@ class Watch final : Listener {
 
   // One command of a call.
   struct Step {
-    tap::Kind kind;
+    hooks::Kind kind;
     std::size_t name;
     ur::Handle queue;
     // Whether it came to that queue by the detour.
@@ -83,21 +83,21 @@ class Watch final : Listener {
   struct Call {
     using Stretch = std::array<std::size_t, 2>;
     std::uint32_t launches = 0;
-    std::vector<tap::Event> commands;
-    std::vector<tap::Event> marks;
+    std::vector<hooks::Event> commands;
+    std::vector<hooks::Event> marks;
     std::vector<Stretch> pauses;
     std::vector<Stretch> marked;
   };
 
   struct Name {
-    tap::Kind kind;
+    hooks::Kind kind;
     std::string kernel;
     std::uint64_t spill_bytes;
   };
 
   using Enqueue = std::function<ur::Result(ur::WaitList, ur::Handle*)>;
 
-  ur::Result submit(const tap::Submission& submission) override;
+  ur::Result submit(const hooks::Submission& submission) override;
   bool puts_off(std::size_t bytes, std::function<void()> free) override;
 
   ur::Result pass(const Step& step, ur::WaitList waits, ur::Handle* event, const Enqueue& enqueue);
@@ -107,9 +107,9 @@ class Watch final : Listener {
   std::size_t mark();
   void anchor();
   void join();
-  Detour* detour_for(const tap::Submission& submission);
+  Detour* detour_for(const hooks::Submission& submission);
   OtherQueue* other_queue(ur::Handle queue);
-  std::size_t name_of(const tap::Submission& submission);
+  std::size_t name_of(const hooks::Submission& submission);
   [[nodiscard]] bool is_stamped(const Step& step, const Shape& shape) const;
   [[nodiscard]] std::pair<ur::Handle, std::uint32_t> floor_queue(const Shape& shape) const;
   [[nodiscard]] ur::Handle queue_of(const Step& step) const {
@@ -126,14 +126,14 @@ class Watch final : Listener {
   ur::Handle unordered_;
   std::optional<Detour> detour_;
   bool marks_are_apart_;
-  const tap::Adapter& adapter_;
+  const hooks::Adapter& adapter_;
   ur::Handle context_;
   ur::Handle device_;
-  std::unique_ptr<tap::Clock> clock_;
-  tap::Instruments* instruments_ = nullptr;
+  std::unique_ptr<hooks::Clock> clock_;
+  hooks::Instruments* instruments_ = nullptr;
   std::map<std::shared_ptr<const Outline>, std::shared_ptr<ur::Object>> twins_;
   std::vector<Name> names_;
-  std::map<std::pair<tap::Kind, ur::Handle>, std::size_t> name_indices_;
+  std::map<std::pair<hooks::Kind, ur::Handle>, std::size_t> name_indices_;
   // The latest call that submitted anything.
   Shape shape_;
 
@@ -146,7 +146,7 @@ class Watch final : Listener {
   std::vector<Call> calls_;
   std::vector<std::function<void()>> frees_;
   std::size_t bytes_to_free_ = 0;
-  std::unique_ptr<tap::Gate> gate_;
+  std::unique_ptr<hooks::Gate> gate_;
   bool gates_held_ = true;
   bool has_failed_ = false;
 
@@ -156,11 +156,11 @@ class Watch final : Listener {
   std::uint64_t piece_reads_ = 0;
   bool marks_commands_ = false;
   // The event of the latest command, if that took the detour.
-  tap::Event last_moved_;
+  hooks::Event last_moved_;
   std::size_t behind_gate_ = 0;
   Shape current_;
   // The point in our own queue that the other queues' commands wait for.
-  tap::Event anchor_;
+  hooks::Event anchor_;
 };
 
 // Destroys a watch. Through the bridge, this leaks it instead once the process is exiting.

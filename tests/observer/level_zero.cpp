@@ -3,6 +3,7 @@
 #include <level_zero/ze_api.h>
 
 #include <array>
+#include <cstdint>
 #include <cstdio>
 
 int main() {

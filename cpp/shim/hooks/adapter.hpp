@@ -1,5 +1,5 @@
 // An adapter is UR's library for one back end. Calls made through this class bypass the hooks, so
-// the tap never sees its own work.
+// the shim never sees its own work.
 #pragma once
 
 #include <algorithm>
@@ -12,7 +12,7 @@
 
 #include "ur.hpp"
 
-namespace sycl_clock::tap {
+namespace sycl_clock::hooks {
 
 // A `std::nullptr_t` has no value, so the compiler need not put a zero in its place in a call.
 template <class Argument>
@@ -21,13 +21,8 @@ using Passed = std::conditional_t<std::is_null_pointer_v<Argument>, const void*,
 struct Adapter {
   // The first word of each of its handles.
   const void* mark = nullptr;
-  // What the loader's table held before the hooks. An entry is null if the release lacks it.
-  std::array<void*, ur::kEntries> originals{};
+  std::array<void*, ur::kEntryNames.size()> originals{};
   ur::Backend backend = ur::Backend::Unknown;
-
-  [[nodiscard]] bool has(ur::Entry entry) const {
-    return originals[static_cast<std::size_t>(entry)] != nullptr;
-  }
 
   // The HIP adapter is built like the CUDA one. Both time a command by putting an event before it
   // and one after it on a stream.
@@ -42,21 +37,13 @@ struct Adapter {
     return reinterpret_cast<ur::Result (*)(Passed<Arguments>...)>(function)(arguments...);
   }
 
-  // Makes a call of the tap's own, and says whether it succeeded. Adapters may throw, since they
+  // Makes a call of the shim's own, and says whether it succeeded. Adapters may throw, since they
   // count on the loader's entry points to catch.
   template <class... Arguments>
   bool call(ur::Entry entry, Arguments... arguments) const noexcept try {
-    return has(entry) && forward(entry, arguments...) == ur::kSuccess;
+    return forward(entry, arguments...) == ur::kSuccess;
   } catch (...) {
     return false;
-  }
-
-  // Makes a queue's commands start, and does not wait for them. The OpenCL adapter's flush does
-  // wait, so it is left out. Intel's OpenCL drivers need none for a command whose status is polled.
-  void flush(ur::Handle queue) const {
-    if (backend != ur::Backend::OpenCl) {
-      call(ur::Entry::QueueFlush, queue);
-    }
   }
 
   // Asks a `GetInfo` function. The arguments are the objects and then the question.
@@ -132,4 +119,4 @@ class Event {
   ur::Handle handle_ = nullptr;
 };
 
-}  // namespace sycl_clock::tap
+}  // namespace sycl_clock::hooks

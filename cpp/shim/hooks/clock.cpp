@@ -5,9 +5,8 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <limits>
 
-namespace sycl_clock::tap {
+namespace sycl_clock::hooks {
 namespace {
 
 constexpr double kNsPerMs = 1e6;
@@ -25,9 +24,9 @@ class AdapterClock : public Clock {
  public:
   explicit AdapterClock(const Adapter& adapter) : adapter_(adapter) {}
 
-  Stamps read(const Event& event, bool /*needs_start*/) override {
-    if (const std::uint32_t status = event.status(); status != ur::kStatusComplete) {
-      return {status == ur::kStatusError ? Note::Failed : Note::Unfinished};
+  Stamps read(const Event& event) override {
+    if (event.status() != ur::kStatusComplete) {
+      return {};
     }
     const auto stamp = [&](std::uint32_t which) {
       return adapter_.info<std::uint64_t>(ur::Entry::EventGetProfilingInfo, event.get(), which);
@@ -35,24 +34,16 @@ class AdapterClock : public Clock {
     const auto start = stamp(ur::kProfilingStart);
     const auto end = stamp(ur::kProfilingEnd);
     if (!start || !end) {
-      return {Note::NoTimestamps};
+      return {};
     }
     const auto ns = static_cast<std::int64_t>(*end - *start);
-    return {is_coarse(ns, *end) ? Note::Coarse : Note::None, ns, static_cast<std::int64_t>(*start)};
+    return {ns, static_cast<std::int64_t>(*start)};
   }
 
  protected:
   [[nodiscard]] const Adapter& adapter() const { return adapter_; }
 
  private:
-  // The adapters for CUDA and HIP count in `float` milliseconds since start-up. A time is refused
-  // once the step of that count is above both the events' own and a hundredth of the time.
-  [[nodiscard]] bool is_coarse(std::int64_t ns, std::uint64_t age_ns) const {
-    constexpr double kEventStepNs = 1000;
-    const double step = static_cast<double>(age_ns) * std::numeric_limits<float>::epsilon();
-    return adapter_.uses_streams() && step > std::max(kEventStepNs, static_cast<double>(ns) / 100);
-  }
-
   const Adapter& adapter_;
 };
 
@@ -89,8 +80,8 @@ class LevelZeroClock : public AdapterClock {
     }
   }
 
-  Stamps read(const Event& event, bool needs_start) override {
-    const Stamps raw = AdapterClock::read(event, needs_start);
+  Stamps read(const Event& event) override {
+    const Stamps raw = AdapterClock::read(event);
     if (!raw.start) {
       return raw;
     }
@@ -103,7 +94,7 @@ class LevelZeroClock : public AdapterClock {
     if (wraps() && (ticks == period() - 1 || start + ticks >= period())) {
       ticks = (ticks + 1) % period();
     }
-    return {Note::None, to_ns(ticks), to_ns(start)};
+    return {to_ns(ticks), to_ns(start)};
   }
 
   [[nodiscard]] std::optional<std::int64_t> period_ns() const override {
@@ -128,7 +119,7 @@ class LevelZeroClock : public AdapterClock {
 };
 
 // The CUDA adapter's timestamps coarsen as the process ages, but the driver's difference of two
-// nearby events does not. So this clock asks the driver about the adapter's own pair of events.
+// nearby events does not. So this clock asks the driver about the native event of a command's end.
 class CudaClock : public AdapterClock {
  public:
   CudaClock(const Adapter& adapter, ur::Handle device) : AdapterClock(adapter) {
@@ -145,77 +136,47 @@ class CudaClock : public AdapterClock {
 
   // While any thread captures a stream into a graph, the driver by default refuses questions about
   // events on every thread, and spoils the capture. The relaxed mode exempts this thread.
-  Stamps read(const Event& event, bool needs_start) override {
+  Stamps read(const Event& event) override {
     constexpr int kRelaxed = 2;
     int mode = kRelaxed;
     const bool is_relaxed = swap_capture_mode_ != nullptr && swap_capture_mode_(&mode) == 0;
-    const Stamps stamps = ask_driver(event, needs_start);
+    const Stamps stamps = ask_driver(event);
     if (is_relaxed) {
       swap_capture_mode_(&mode);
     }
     return stamps;
   }
 
-  void let_go() override { anchor_ = {}; }
-
  private:
   static constexpr const char* kDriver = "libcuda.so.1";
 
-  struct Pair {
-    void* start;
-    void* end;
-  };
-
-  Stamps ask_driver(const Event& event, bool needs_start) {
-    const std::optional<Pair> pair = pair_of(event);
-    if (!pair || context_ == nullptr || push_(context_) != 0) {
-      return AdapterClock::read(event, needs_start);
+  Stamps ask_driver(const Event& event) {
+    void* end = nullptr;
+    if (!adapter().call(ur::Entry::EventGetNativeHandle, event.get(), &end) ||
+        context_ == nullptr || push_(context_) != 0) {
+      return {};
     }
-    constexpr int kNotReady = 600;
-    float ms = 0;
-    const int status = elapsed_(&ms, pair->start, pair->end);
-    Stamps stamps{status == kNotReady ? Note::Unfinished : Note::Failed};
-    if (status == 0) {
-      stamps = {Note::None, std::llround(ms * kNsPerMs)};
-      stamps.start = needs_start ? start_of(event, pair->start) : std::nullopt;
-    }
+    const Stamps stamps{0, time_of(event, end)};
     void* popped = nullptr;
     pop_(&popped);
     return stamps;
   }
 
-  // UR hands out only the driver's event for a command's end. In the adapter's object that is
-  // followed by the events for the start and the submission, and then by the queue. The pair is
-  // taken only if both the end and the queue are found in their places.
-  [[nodiscard]] std::optional<Pair> pair_of(const Event& event) const {
-    constexpr std::size_t kLastPlaceOfEnd = 6;
-    void* end = nullptr;
-    adapter().call(ur::Entry::EventGetNativeHandle, event.get(), &end);
-    const auto queue = adapter().info<void*>(ur::Entry::EventGetInfo, event.get(), ur::kEventQueue);
-    void* const* const words = reinterpret_cast<void* const*>(event.get());
-    for (std::size_t at = 1; end != nullptr && at <= kLastPlaceOfEnd; ++at) {
-      if (words[at] == end && words[at + 3] == queue && words[at + 1] != nullptr) {
-        return Pair{words[at + 1], end};
-      }
-    }
-    return std::nullopt;
-  }
-
-  // Starts are counted from an earlier event, the anchor, which is renewed to keep the `float`
+  // Times are counted from an earlier event, the anchor, which is renewed to keep the `float`
   // fine.
-  std::optional<std::int64_t> start_of(const Event& event, void* start) {
+  std::optional<std::int64_t> time_of(const Event& event, void* native) {
     constexpr float kOldestAnchorMs = 250;  // Up to here a `float` steps by 15 ns at most.
     float ms = 0;
-    if (anchor_ && elapsed_(&ms, anchor_start_, start) != 0) {
+    if (anchor_ && elapsed_(&ms, anchor_native_, native) != 0) {
       return std::nullopt;
     }
-    const std::int64_t start_ns = anchor_ns_ + std::llround(ms * kNsPerMs);
+    const std::int64_t ns = anchor_ns_ + std::llround(ms * kNsPerMs);
     if (!anchor_ || ms > kOldestAnchorMs) {
       anchor_ = Event::retain(adapter(), event.get());
-      anchor_start_ = start;
-      anchor_ns_ = start_ns;
+      anchor_native_ = native;
+      anchor_ns_ = ns;
     }
-    return start_ns;
+    return ns;
   }
 
   // The second version, which came with CUDA 12.8, costs a tenth of the first on a busy stream.
@@ -232,7 +193,7 @@ class CudaClock : public AdapterClock {
                                                           "cuThreadExchangeStreamCaptureMode");
   void* context_ = nullptr;
   Event anchor_;
-  void* anchor_start_ = nullptr;
+  void* anchor_native_ = nullptr;
   std::int64_t anchor_ns_ = 0;
 };
 
@@ -249,4 +210,4 @@ std::unique_ptr<Clock> clock_of(const Adapter& adapter, ur::Handle device) {
   }
 }
 
-}  // namespace sycl_clock::tap
+}  // namespace sycl_clock::hooks

@@ -6,16 +6,13 @@
 #include <optional>
 
 #include "adapter.hpp"
-#include "note.hpp"
 
-namespace sycl_clock::tap {
+namespace sycl_clock::hooks {
 
 // What a device says of one command.
 struct Stamps {
-  // Why there is no time. It is `Unfinished` while the command has not ended.
-  Note fault = Note::None;
   std::int64_t ns = 0;
-  // When it began, on the device's clock.
+  // When it began, on the device's clock. It is unknown if the command has no time.
   std::optional<std::int64_t> start = std::nullopt;
 };
 
@@ -24,11 +21,8 @@ class Clock {
  public:
   virtual ~Clock() = default;
 
-  // Never waits. Unless `needs_start` is set, the start may be left out to save time.
-  virtual Stamps read(const Event& event, bool needs_start) = 0;
-
-  // Gives up any event that it holds.
-  virtual void let_go() {}
+  // Never waits. Under CUDA only a command's end is known, so that stands for its start too.
+  virtual Stamps read(const Event& event) = 0;
 
   // The time after which the device's counter starts again from 0, if it ever does.
   [[nodiscard]] virtual std::optional<std::int64_t> period_ns() const { return std::nullopt; }
@@ -36,4 +30,4 @@ class Clock {
 
 std::unique_ptr<Clock> clock_of(const Adapter& adapter, ur::Handle device);
 
-}  // namespace sycl_clock::tap
+}  // namespace sycl_clock::hooks

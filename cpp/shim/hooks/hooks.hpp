@@ -1,44 +1,20 @@
-// Seeing commands. The hooks replace functions in the table of UR's loader, describe each call in
-// the same way for every release, and hand it to an observer. They keep no record and time no
-// command.
+// The hooks stand between libsycl and the functions of UR that enqueue a command.
 #pragma once
 
 #include <array>
-#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
 
 #include "adapter.hpp"
 
-namespace sycl_clock::tap {
+namespace sycl_clock::hooks {
 
-// The host's monotonic clock, which all processes of a machine share.
-inline std::int64_t now_ns() {
-  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
-
-// What a row of the profile stands for. All from `Kernel` on are commands.
-enum class Kind : std::uint8_t {
-  Region,
-  ParallelFor,
-  ParallelReduce,
-  ParallelScan,
-  DeepCopy,
-  Kernel,
-  Copy,
-  Fill,
-  Map,
-  Unmap,
-  Prefetch,
-  Graph,
-  Native,
-};
+enum class Kind : std::uint8_t { Kernel, Copy, Fill, Map, Unmap, Prefetch, Graph, Native };
 
 inline const char* word_for(Kind kind) {
-  constexpr std::array kWords{
-      "region", "parallel_for", "parallel_reduce", "parallel_scan", "deep_copy", "kernel", "copy",
-      "fill",   "map",          "unmap",           "prefetch",      "graph",     "native"};
+  constexpr std::array kWords{"kernel", "copy",     "fill",  "map",
+                              "unmap",  "prefetch", "graph", "native"};
   return kWords[static_cast<std::size_t>(kind)];
 }
 
@@ -47,25 +23,9 @@ inline bool is_launch(Kind kind) {
   return kind == Kind::Kernel || kind == Kind::Graph || kind == Kind::Native;
 }
 
-// One end of a copy or a fill. For unified shared memory (USM) only the address is known, and the
-// observer may ask the adapter where that lies.
-enum class Place : std::uint8_t { None, Host, Device, Shared };
-struct Memory {
-  Place place = Place::None;
-  const void* address = nullptr;
-};
-
 struct Command {
   Kind kind = Kind::Kernel;
-  // Of a copy, a fill or a mapping. It is 0 where the call does not tell.
-  std::uint64_t bytes = 0;
-  Memory from{};
-  Memory to{};
   ur::Handle kernel = nullptr;
-  // UR lists the dimensions in the reverse of SYCL's order. `local` is null if the driver chooses.
-  std::uint32_t dimensions = 0;
-  const std::size_t* global = nullptr;
-  const std::size_t* local = nullptr;
   ur::Handle graph = nullptr;
 };
 
@@ -92,33 +52,15 @@ struct Submission {
   }
 };
 
-// What the host spends time on within the runtime.
-enum class Cost : std::uint8_t { Jit, Allocation, Waiting };
-constexpr std::size_t kCosts = 3;
-
-// Its functions are called on the program's threads, at the same time.
-class Observer {
- public:
-  // Must enqueue the submission exactly once, and return the result of that. The queue has
-  // profiling if it can.
-  virtual ur::Result submit(const Submission& submission) = 0;
-  virtual void spent(Cost cost, std::int64_t ns) noexcept = 0;
-  // The handle may be that of an earlier kernel, which is gone.
-  virtual void kernel_created(ur::Handle kernel) noexcept = 0;
-  virtual void releasing_queue(ur::Handle queue) noexcept = 0;
-  // The adapter's library may be unloaded after this.
-  virtual void releasing_adapter(const Adapter& adapter) noexcept = 0;
-
- protected:
-  ~Observer() = default;
-};
-
 // The adapter that a handle is of. `watch` must have been called.
 const Adapter& adapter_of(ur::Handle handle);
 
-// Puts the hooks into a loader's table, which must be of a known release and have none yet.
-// `handles` are all the adapters of that loader. The hooks ask `find_observer` at every call.
-void watch(void** table, std::size_t release, const std::vector<ur::Handle>& handles,
-           Observer& (*find_observer)());
+// Sets the hooks, once. `handles` are all the adapters. `submit` is called on the program's
+// threads, and must enqueue the submission exactly once and return the result of that.
+void watch(const std::vector<ur::Handle>& handles, ur::Result (*submit)(const Submission&));
 
-}  // namespace sycl_clock::tap
+// Makes a queue with profiling added, if it can have that.
+ur::Result create_profiled_queue(ur::Handle context, ur::Handle device,
+                                 const ur::QueueProperties* asked, ur::Handle* queue);
+
+}  // namespace sycl_clock::hooks

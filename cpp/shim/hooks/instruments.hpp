@@ -1,18 +1,17 @@
-// The tap's own kernels on one device: an empty one, and a gate.
+// The shim's own kernels on one device: an empty one, and a gate.
 //
 // A gate holds a queue while the host submits a command behind it, so that the host's delays stay
-// out of the command's time. The floor is what an empty kernel reads in the same place.
+// out of the command's time.
 #pragma once
 
 #include <atomic>
 #include <cstdint>
 #include <memory>
 #include <mutex>
-#include <optional>
 
 #include "clock.hpp"
 
-namespace sycl_clock::tap {
+namespace sycl_clock::hooks {
 
 // A gate that has been submitted. It opens when destroyed, and by itself after a time limit.
 class Gate {
@@ -46,46 +45,20 @@ class Instruments {
 
   // Submits a gate that gives up after so many reads of its flag.
   Gate close_gate(ur::Handle queue, ur::WaitList waits, std::uint64_t most_reads);
-  // The same with the limit that `calibrate` has found.
-  Gate close_gate(ur::Handle queue, ur::WaitList waits) {
-    return close_gate(queue, waits, most_reads_);
-  }
-
-  // Whether what was just submitted behind the gate will have a true time. Under CUDA a launch that
-  // comes after its gate has run out is timed with the host's delay in it. Elsewhere the device
-  // stamps the kernel itself.
-  [[nodiscard]] bool came_in_time(const Gate& gate) const {
-    return !adapter_.uses_streams() || gate.event().status() != ur::kStatusComplete;
-  }
-
-  // Learns how many reads of its flag make up a gate's time limit, and returns the floor. Like
-  // `measure_bias`, it works on a queue of its own and waits for that.
-  std::optional<std::int64_t> calibrate();
-
-  // What a plain event reads for an empty kernel on an idle queue.
-  std::optional<std::int64_t> measure_bias();
 
  private:
-  Instruments(const Adapter& adapter, ur::Handle context, ur::Handle device)
-      : adapter_(adapter), context_(context), device_(device) {}
+  explicit Instruments(const Adapter& adapter) : adapter_(adapter) {}
 
-  bool launch(ur::Handle queue, ur::Handle kernel, const ur::KernelArgument* arguments,
-              std::uint32_t count, ur::WaitList waits, ur::Handle* event);
-
-  template <class Submit>
-  std::optional<std::int64_t> median_ns(int samples, const Submit& submit);
+  bool launch(ur::Handle queue, ur::Handle kernel, ur::WaitList waits, ur::Handle* event);
 
   const Adapter& adapter_;
-  ur::Handle context_;
-  ur::Handle device_;
   ur::Handle empty_ = nullptr;
   ur::Handle gate_ = nullptr;
   // Gates take turns with these flags, which lie in host memory that the device can read.
   std::atomic<std::uint64_t>* flags_ = nullptr;
   std::atomic<std::uint32_t> gates_{0};
-  std::uint64_t most_reads_ = 0;
-  // Before 2026 a kernel's arguments are part of its state, so launches must not interleave.
+  // A kernel's arguments are part of its state, so launches must not interleave.
   std::mutex launching_;
 };
 
-}  // namespace sycl_clock::tap
+}  // namespace sycl_clock::hooks

@@ -1,4 +1,4 @@
-; The tap's own kernels for OpenCL and Level Zero, which the build turns into SPIR-V. They are the
+; The shim's own kernels for OpenCL and Level Zero, which the build turns into SPIR-V. They are the
 ; twins of `empty` and `gate` in cpp/kernels/instruments.cpp. They are written in LLVM's language
 ; because OpenCL C cannot ask for an uncached load, and SYCL would slow the build.
 target triple = "spir64-unknown-unknown"
