@@ -9,8 +9,10 @@ use super::{
 };
 use crate::base::stats::Sorted;
 use std::{
+    env,
     error::Error,
     io,
+    path::PathBuf,
     process::{Command, Stdio},
     thread,
     time::{Duration, Instant},
@@ -27,7 +29,11 @@ pub fn measure(installed: &Installed, device: &Device) -> Result<f64, Box<dyn Er
     let mut command = Command::new(installed.floor_program());
     command.arg(device.api.name()).arg(&device.library).arg(&device.model);
     installed.observe(&mut command, inbox.path());
-    // The program may have found its driver by means of its own.
+    // The program may have found its driver, and what that needs, by means of its own.
+    let known = env::var_os("LD_LIBRARY_PATH");
+    let folders = [&device.library, &device.driver].into_iter().filter_map(|path| path.parent());
+    let folders = known.iter().flat_map(env::split_paths).chain(folders.map(PathBuf::from));
+    command.env("LD_LIBRARY_PATH", env::join_paths(folders)?);
     if device.api == Api::OpenCl {
         command.env("OCL_ICD_FILENAMES", &device.driver);
     } else if device.api == Api::Cuda {

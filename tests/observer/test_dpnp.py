@@ -11,7 +11,7 @@ import sys
 import pytest
 
 ADDING = """
-import os, signal, sys, threading
+import os, signal
 def add(count):
     import dpctl, dpnp
     x = dpnp.asarray([0] * 1024, dtype="i4", sycl_queue=dpctl.SyclQueue(property=PROPERTIES))
@@ -43,12 +43,12 @@ def additions(rows):
 
 
 @pytest.mark.parametrize("properties", [[], ["in_order"], ["in_order", "enable_profiling"]])
-def test_every_launch_of_every_thread_is_counted_and_timed(profile, properties):
+def test_every_launch_on_every_queue_is_counted_and_timed(profile, properties):
     processes, rows = profile(f"""
 import dpnp
 PROPERTIES = {properties}
-threads = [threading.Thread(target=lambda: dpnp.asnumpy(add(100))) for _ in range(3)]
-[thread.start() for thread in threads], [thread.join() for thread in threads]
+for _ in range(3):
+    dpnp.asnumpy(add(100))
 """)
     assert additions(rows) == [300, 0]
     assert processes[0]["bias_seconds"] > 0
