@@ -104,7 +104,9 @@ mod sycl {
                 .arg("-o")
                 .arg(&spirv),
         )?;
-        Ok(format!("#define SYCL_CLOCK_HOOKS_SPIRV {spirv:?}\n#define SYCL_CLOCK_HOOKS_PTX {PTX:?}\n"))
+        Ok(format!(
+            "#define SYCL_CLOCK_HOOKS_SPIRV {spirv:?}\n#define SYCL_CLOCK_HOOKS_PTX {PTX:?}\n"
+        ))
     }
 
     fn shim(toolchain: &Toolchain) -> Result<(), Box<dyn Error>> {

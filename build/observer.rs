@@ -94,10 +94,13 @@ fn header_folders(toolchain: &Toolchain) -> Vec<PathBuf> {
         let cuda = sources.join("cuda/targets/x86_64-linux");
         folders.extend([sources.join("level-zero/usr/include"), cuda.join("include")]);
         println!("cargo::rustc-env=SYCL_CLOCK_INSTALLED_CUPTI={}", cuda.join("lib").display());
-        // A build that lacked a source is made again once the script has tried anew.
+        // A build that lacked a source is made again once the script has run, which sets this
+        // variable.
         let stamp = sources.join(".complete");
         if stamp.exists() {
             println!("cargo::rerun-if-changed={}", stamp.display());
+        } else {
+            variable("SYCL_CLOCK_DPCPP");
         }
     }
     folders.push(toolchain.include_dir());

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -51,6 +52,11 @@ std::int64_t start_of_process() {
 // Makes a channel's file and maps it, or gives null and sets `errno`. The file's lock lasts as long
 // as the mapping, which is how the reader can tell that the process lives.
 Header* map_new_file(const std::string& folder) {
+  // Passing the process's limit on files would end it with a signal.
+  if (rlimit most{}; getrlimit(RLIMIT_FSIZE, &most) == 0 && most.rlim_cur < kFileBytes) {
+    errno = EFBIG;
+    return nullptr;
+  }
   std::string draft = folder + "/XXXXXX";
   const int file = mkostemp(draft.data(), O_CLOEXEC);
   if (file < 0) {
@@ -75,6 +81,8 @@ void say_not_profiled(const std::string& folder, int cause) {
   std::string why = "it cannot write to " + folder + ": " + std::generic_category().message(cause);
   if (cause == ENOENT) {
     why += ". It has outlived the program, or runs on another machine than the command";
+  } else if (cause == EFBIG) {
+    why += ". Its limit on the size of files must be over 4 MiB";
   } else if (cause == EACCES) {
     why += ". It runs as another user than the command";
   }

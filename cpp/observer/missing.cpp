@@ -4,7 +4,7 @@
 
 namespace sycl_clock::observer {
 
-[[maybe_unused]] inline void note_missing(const char* api, const char* headers) {
+[[maybe_unused]] static void note_missing(const char* api, const char* headers) {
   observe([&] {
     note(std::string("work on ") + api + " is not seen, since sycl-clock was built without " +
          headers + ". Build it again under scripts/with-sycl, or see docs/setup.md");

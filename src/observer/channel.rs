@@ -39,17 +39,14 @@ impl Inbox {
     }
 
     /// Takes the channels that were opened since the last call.
-    pub fn take_new(&self) -> io::Result<Vec<Channel>> {
-        let mut channels = Vec::new();
-        for entry in fs::read_dir(self.path())? {
-            let path = entry?.path();
-            if path.extension().is_some_and(|extension| extension == "channel") {
-                channels.push(Channel::open(&path)?);
-                // The file's space is now given back as soon as both sides have let go of it.
-                fs::remove_file(path)?;
-            }
-        }
-        Ok(channels)
+    pub fn take_new(&self) -> Vec<io::Result<Channel>> {
+        let take = |path: PathBuf| {
+            let channel = Channel::open(&path);
+            // The file's space is now given back as soon as both sides have let go of it.
+            fs::remove_file(path).and(channel)
+        };
+        let paths = fs::read_dir(self.path()).into_iter().flatten().flatten().map(|it| it.path());
+        paths.filter(|path| path.extension() == Some("channel".as_ref())).map(take).collect()
     }
 }
 

@@ -97,7 +97,9 @@ impl Outcome {
             }
             Self::NoProfiling => "the queue could not be given profiling",
             Self::NoTimestamps => "the driver gives no timestamps for this kind of command",
-            Self::Overwritten => "the program reused the command's event before it had ended",
+            Self::Overwritten => {
+                "its event or its list was used again before the command had ended"
+            }
             _ => "the command ended with an error",
         })
     }

@@ -49,8 +49,8 @@ pub fn measure(installed: &Installed, device: &Device) -> Result<f64, Box<dyn Er
     let status = child.wait()?;
 
     let mut times = Vec::new();
-    for mut channel in inbox.take_new()? {
-        channel.drain(|record| match record {
+    for channel in inbox.take_new() {
+        channel?.drain(|record| match record {
             Record::Ran(ran) if ran.outcome == Outcome::Timed => {
                 times.push(device.ns_between(ran.start_ticks, ran.end_ticks) as f64);
             }

@@ -5,6 +5,7 @@ use crate::{
     observed::{PROGRAM, build_plain, row, scenario, spin, watch},
 };
 use std::{env, fs, process::Command};
+use sycl_clock::profile::{Row, Span};
 
 #[test]
 fn a_plain_opencl_program_is_profiled_and_cannot_tell() {
@@ -36,6 +37,16 @@ fn a_level_zero_loader_that_does_not_trace_is_named() {
     let mut watcher = command(&["profile", "env", "ZE_ENABLE_TRACING_LAYER=0", *PROGRAM, "memory"]);
     let said = Outcome::of(&mut watcher).exits(0).stderr;
     assert!(said.contains("ZE_ENABLE_TRACING_LAYER"), "{said}");
+}
+
+#[test]
+#[ignore = "needs the stand-in driver"]
+fn level_zero_events_that_the_adapter_uses_again_keep_their_times() {
+    for order in ["in-order", "out-of-order"] {
+        let rows = scenario(&["known", order, "profiling", "loops"]).rows();
+        let sum = |of: fn(&Row) -> u64| rows.iter().map(of).sum::<u64>();
+        assert_eq!([sum(|row| row.times.calls), sum(|row| row.times.untimed_calls)], [1_201, 0]);
+    }
 }
 
 #[test]
@@ -87,7 +98,7 @@ fn kernels_that_overlap_lie_on_separate_tracks() {
     let (_, profile) = watch(&["--trace", trace.path().to_str().unwrap()], &[*PROGRAM, "overlap"]);
     let mut spans = profile.processes()[0].timeline.spans.clone();
     spans.sort_by_key(|span| (span.track, span.start_ns));
-    let follows = |pair: &[sycl_clock::profile::Span]| {
+    let follows = |pair: &[Span]| {
         pair[0].track != pair[1].track || pair[0].start_ns + pair[0].duration_ns <= pair[1].start_ns
     };
     assert!(spans.len() == 10 && spans.windows(2).all(follows), "{spans:?}");

@@ -60,6 +60,12 @@ fn a_program_with_no_descriptor_left_is_counted() {
 }
 
 #[test]
+fn a_program_that_may_write_only_small_files_runs_and_is_named() {
+    let limited = sycl_clock(&["profile", "sh", "-c", r#"ulimit -f 2000; "$0" no-work"#, *PROGRAM]);
+    assert!(limited.exits(0).stderr.contains("limit on the size of files"));
+}
+
+#[test]
 #[ignore = "needs root"]
 fn as_root_a_program_that_drops_its_user_id_is_counted_or_named() {
     assert_eq!(spin(&scenario(&["restricted", "user"]), 10_000).times.calls, 20);
@@ -124,14 +130,15 @@ struct Listening {
 }
 
 impl Listening {
-    fn start() -> Self {
+    fn start(first_line: &str) -> Self {
         // Real-time signals are queued, so one that comes twice is seen twice.
         let script = "import os, signal\n\
             wanted = {signal.SIGRTMIN, signal.SIGRTMAX, signal.SIGALRM}\n\
             signal.pthread_sigmask(signal.SIG_BLOCK, wanted)\n\
             print(os.getpid(), os.environ['SYCL_CLOCK_OBSERVER_FOLDER'], flush=True)\n\
             while True: print(signal.Signals(signal.sigwait(wanted)).name, flush=True)";
-        let mut command = command(&["profile", "python3", "-c", script]);
+        let mut command =
+            command(&["profile", "python3", "-c", &format!("{first_line}\n{script}")]);
         let mut command = command.process_group(0).stdout(Stdio::piped()).spawn().unwrap();
         let mut lines = BufReader::new(command.stdout.take().unwrap()).lines();
         Self { program: lines.next().unwrap().unwrap(), command, lines }
@@ -167,7 +174,10 @@ fn eventually(holds: impl Fn() -> bool) {
 
 #[test]
 fn a_signal_to_the_command_or_to_its_group_reaches_the_program_once() {
-    let mut listening = Listening::start();
+    let mut leads = Listening::start("import os; os.setpgrp()");
+    leads.send("SIGALRM", "-");
+    assert_eq!(leads.heard().unwrap(), "SIGALRM");
+    let mut listening = Listening::start("");
     for (signal, to) in [("SIGRTMIN", "-"), ("SIGRTMIN", ""), ("SIGALRM", "")] {
         listening.send(signal, to);
         // Signals are passed on in the order of their numbers, so a second one would come first.
@@ -178,7 +188,7 @@ fn a_signal_to_the_command_or_to_its_group_reaches_the_program_once() {
 
 #[test]
 fn the_program_is_stopped_continued_and_killed_with_the_command() {
-    let mut listening = Listening::start();
+    let mut listening = Listening::start("");
     listening.send("STOP", "");
     eventually(|| listening.is_stopped());
     listening.send("CONT", "");

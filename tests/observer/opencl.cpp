@@ -1,11 +1,14 @@
-// A plain OpenCL program. It writes a buffer of 4 KiB, runs the kernel `add_one` 50 times and reads
-// the buffer back. Its queue has no profiling, and it prints what it can tell of that. It exits
-// with 5.
+// A plain OpenCL program. It writes a buffer of 4 KiB, runs the kernel `add_one` 50 times, each
+// with a callback, and reads the buffer back. Its queue has no profiling, and it prints what it can
+// tell of that. It exits with 5.
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl.h>
 
 #include <array>
+#include <atomic>
 #include <cstdio>
+
+static std::atomic<int> called_back{0};
 
 int main() {
   cl_platform_id platform = nullptr;
@@ -28,11 +31,16 @@ int main() {
       clEnqueueNDRangeKernel(queue, kernel, 1, nullptr, &count, nullptr, 0, nullptr, nullptr);
   clSetKernelArg(kernel, 0, sizeof buffer, &buffer);
   for (int launch = 0; launch < 50; ++launch) {
-    clEnqueueNDRangeKernel(queue, kernel, 1, nullptr, &count, nullptr, 0, nullptr, nullptr);
+    cl_event ran = nullptr;
+    clEnqueueNDRangeKernel(queue, kernel, 1, nullptr, &count, nullptr, 0, nullptr, &ran);
+    clSetEventCallback(ran, CL_COMPLETE, [](cl_event, cl_int, void*) { ++called_back; }, nullptr);
+    clReleaseEvent(ran);
   }
   cl_event read = nullptr;
   clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, sizeof values, &values, 0, nullptr, &read);
 
+  while (called_back < 50) {
+  }
   cl_command_queue_properties flags = 0;
   clGetCommandQueueInfo(queue, CL_QUEUE_PROPERTIES, sizeof flags, &flags, nullptr);
   std::size_t listed = 0;

@@ -16,12 +16,12 @@ namespace {
 
 // A buffer holds about 2,400 launches. CUPTI hands it back once it is full and they have ended.
 constexpr std::size_t kBufferBytes = 512 << 10;
-// The others are fetched this often, so a process that is killed loses no more times than these.
+// The others are fetched this often, unless one of their commands is still running.
 // A fetch can hold up a launch for 0.5 ms.
 constexpr std::chrono::milliseconds kFetchPeriod{250};
 
 struct Activity {
-  std::optional<Cupti> cupti;
+  std::unique_ptr<const Cupti> cupti;
   // It is held while fetching, and `has_exited` ends that for good.
   std::mutex fetching;
   bool has_exited = false;
@@ -116,6 +116,7 @@ void CUPTIAPI take_buffer(CUcontext /*context*/, std::uint32_t /*stream*/, std::
     for (CUpti_Activity* record = nullptr;
          activity().cupti->cuptiActivityGetNextRecord(buffer, used, &record) == CUPTI_SUCCESS;) {
       if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
+        --unanswered_launches;
         pass_on<CUpti_ActivityKernel9>(record, seen_ns);
       } else if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY) {
         pass_on<CUpti_ActivityMemcpy5>(record, seen_ns);
@@ -167,12 +168,21 @@ void fetch_at_exit() {
     return own.buffers_out.load();
   });
   own.cupti->cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  if (unanswered_launches > 0) {
+    note(
+        "CUPTI gave no record of some kernels, as when a tool such as torch.profiler takes it "
+        "over. Run the program without that tool");
+  }
 }
 
 void start() {
   channel().open_early();
-  std::optional<Cupti>& cupti = activity().cupti;
-  if (cupti || !(cupti = subscribe(on_call))) {
+  auto& cupti = activity().cupti;
+  if (cupti) {
+    return;
+  }
+  cupti = subscribe(on_call);
+  if (!cupti) {
     return;
   }
   watch_calls(*cupti);

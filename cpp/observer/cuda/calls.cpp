@@ -57,6 +57,8 @@ void on_command(Action action, const CUpti_CallbackData& call) {
     ran.id = call.correlationId;
     ran.outcome = Outcome::Withdrawn;
     channel().write(Tag::Ran, ran);
+  } else if (action == Action::Kernel) {
+    ++unanswered_launches;
   }
 }
 

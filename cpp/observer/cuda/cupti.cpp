@@ -47,7 +47,7 @@ std::vector<std::string> candidates() {
 
 }  // namespace
 
-std::optional<Cupti> subscribe(CUpti_CallbackFunc callback) {
+std::unique_ptr<const Cupti> subscribe(CUpti_CallbackFunc callback) {
   std::string why =
       "CUPTI was not found. Install the CUDA toolkit or PyPI's nvidia-cuda-cupti, and name its "
       "libcupti.so in SYCL_CLOCK_CUPTI";
@@ -62,7 +62,7 @@ std::optional<Cupti> subscribe(CUpti_CallbackFunc callback) {
                                    ? CUPTI_ERROR_NOT_SUPPORTED
                                    : cupti.cuptiSubscribe(&cupti.subscriber, callback, nullptr);
     if (result == CUPTI_SUCCESS) {
-      return cupti;
+      return std::make_unique<const Cupti>(cupti);
     }
     if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
       why =
@@ -73,7 +73,7 @@ std::optional<Cupti> subscribe(CUpti_CallbackFunc callback) {
           ". Name a CUPTI that fits the driver and the GPU in SYCL_CLOCK_CUPTI";
   }
   note("work on CUDA is not seen, since " + why);
-  return std::nullopt;
+  return nullptr;
 }
 
 }  // namespace sycl_clock::observer::cuda

@@ -3,7 +3,9 @@
 
 #include <cupti_activity.h>
 
-#include <optional>
+#include <atomic>
+#include <cstdint>
+#include <memory>
 
 #include "../symbols.hpp"
 
@@ -23,7 +25,10 @@ struct Cupti {
 };
 
 // Finds a CUPTI that works with the driver, and subscribes to it. If none will, a note says why.
-std::optional<Cupti> subscribe(CUpti_CallbackFunc callback);
+std::unique_ptr<const Cupti> subscribe(CUpti_CallbackFunc callback);
+
+// The launches that the driver has taken, less the kernels that CUPTI has given a record for.
+inline std::atomic<std::int64_t> unanswered_launches{0};
 
 // Has CUPTI report every call that submits a command or costs the host time, to `on_call`.
 void watch_calls(const Cupti& cupti);

@@ -94,6 +94,9 @@ Source Lists::copy_out(ze_command_list_handle_t handle, const List& list, ze_eve
 
 void Lists::before_reuse(ze_command_list_handle_t handle, ze_event_handle_t event) {
   List* const list = find(handle);
+  if (list != nullptr) {
+    list->thread = this_thread();
+  }
   if (event == nullptr) {
     return;
   }
@@ -102,9 +105,14 @@ void Lists::before_reuse(ze_command_list_handle_t handle, ze_event_handle_t even
       list->commands[*index].source = copy_out(handle, *list, event);
     }
   } else if (const void* const queue = runs.unfinished_in(event)) {
-    // Nothing orders a counter-based event's reuse on another list.
-    const bool is_ordered = list != nullptr && (queue == handle || !events[event].is_counter_based);
-    runs.move(event, is_ordered ? copy_out(handle, *list, event) : Source{});
+    // Nothing orders a counter-based event's reuse on another list, so the copy follows the run on
+    // that one's own list. A list takes one thread at a time, which is known only of this thread's.
+    auto* const copier = events[event].is_counter_based
+                             ? static_cast<ze_command_list_handle_t>(const_cast<void*>(queue))
+                             : handle;
+    const List* const its = find(copier);
+    const bool can_copy = list != nullptr && its != nullptr && its->thread == this_thread();
+    runs.move(event, can_copy ? copy_out(copier, *its, event) : Source{});
   }
 }
 
@@ -157,8 +165,8 @@ void Lists::before_execute(ze_command_list_handle_t handle) {
     before_reuse(nullptr, event);
   }
   for (Recorded& command : list->commands) {
-    if (command.source.slot) {
-      before_reuse(nullptr, command.source.event);
+    // An event that the list's last execution has yet to signal cannot be reset.
+    if (command.source.slot && runs.unfinished_in(command.source.event) == nullptr) {
       loader().zeEventHostReset(command.source.event);
     }
     command.stale = stale_in(command.source);

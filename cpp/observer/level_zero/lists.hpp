@@ -82,6 +82,8 @@ class Lists {
     // Each event has the index of the command whose time it will hold, if there is one.
     std::vector<Recorded> commands;
     std::unordered_map<ze_event_handle_t, std::optional<std::size_t>> events;
+    // The thread that last appended to it.
+    std::uint32_t thread = 0;
   };
 
   List* find(ze_command_list_handle_t handle);

@@ -5,6 +5,8 @@
 #include <level_zero/layers/zel_tracing_register_cb.h>
 #include <level_zero/ze_api.h>
 
+#include <cstdint>
+
 #include "../symbols.hpp"
 
 // Whether the headers have the calls that oneAPI 2026 makes. Distributions ship older ones.

@@ -1,5 +1,5 @@
 // The source for OpenCL. It is a layer of the ICD loader, which OPENCL_LAYERS names.
-#include <cstring>
+#include <string_view>
 
 #include "../wrapped.hpp"
 #include "commands.hpp"
@@ -67,9 +67,10 @@ struct FindExtension {
   template <class Real, class... Arguments>
   static void* call(Real real, Arguments... arguments) {
     void* const found = real(arguments...);
-    const char* const name = std::get<const char*>(std::tuple(arguments...));
+    const std::string_view name =
+        found == nullptr ? "" : std::get<const char*>(std::tuple(arguments...));
 #define SYCL_CLOCK_WRAP(function, ...)                         \
-  if (found != nullptr && std::strcmp(name, #function) == 0) { \
+  if (name == #function) {                                     \
     return wrapped_address<__VA_ARGS__, function##_fn>(found); \
   }
     SYCL_CLOCK_WRAP(clCreateCommandQueueWithPropertiesKHR, CreateQueue)
@@ -141,6 +142,7 @@ void hook_the_rest() {
                   &Table::clSVMFree);
   hook<Costs<Cost::Waiting>>(&Table::clFinish, &Table::clWaitForEvents);
   own_table.clCreateKernelsInProgram = create_kernels;
+  own_table.clSetEventCallback = set_callback;
   own_table.clGetCommandQueueInfo = ask_about_queue;
   own_table.clGetEventProfilingInfo = ask_for_timestamp;
 }

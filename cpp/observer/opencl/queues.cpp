@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <stdexcept>
+#include <unordered_set>
 
 namespace sycl_clock::observer::opencl {
 namespace {
@@ -13,6 +15,13 @@ std::string text(Ask ask, Object object, cl_uint question) {
   std::string answer(size, '\0');
   ask(object, question, size, answer.data(), nullptr);
   return answer.substr(0, answer.find('\0'));
+}
+
+// As `info`, for a question that every driver answers.
+template <class Value, class... Arguments>
+Value known_info(Arguments... arguments) {
+  const std::optional<Value> answer = info<Value>(arguments...);
+  return answer ? *answer : throw std::runtime_error("the driver does not describe a queue");
 }
 
 std::uint32_t announce(cl_device_id device) {
@@ -32,9 +41,44 @@ std::optional<cl_ulong> stamp(cl_event event, cl_profiling_info which) {
                           : info<cl_ulong>(next->clGetEventProfilingInfo, event, which);
 }
 
+struct Awaited {
+  std::mutex lock;
+  std::unordered_multiset<cl_event> events;
+};
+
+bool is_awaited(cl_event event) {
+  auto& awaited = of_process<Awaited>();
+  const std::lock_guard hold(awaited.lock);
+  return !awaited.events.empty() && awaited.events.count(event) > 0;
+}
+
+void CL_CALLBACK stop_awaiting(cl_event event, cl_int /*status*/, void* /*data*/) {
+  auto& awaited = of_process<Awaited>();
+  const std::lock_guard hold(awaited.lock);
+  awaited.events.extract(event);
+}
+
 }  // namespace
 
+cl_int set_callback(cl_event event, cl_int status,
+                    void(CL_CALLBACK* callback)(cl_event, cl_int, void*), void* data) {
+  observe([&] {
+    auto& awaited = of_process<Awaited>();
+    const std::lock_guard hold(awaited.lock);
+    awaited.events.insert(event);
+  });
+  const cl_int result = next->clSetEventCallback(event, status, callback, data);
+  if (result != CL_SUCCESS ||
+      next->clSetEventCallback(event, CL_COMPLETE, stop_awaiting, nullptr) != CL_SUCCESS) {
+    stop_awaiting(event, result, nullptr);
+  }
+  return result;
+}
+
 bool Command::read() const {
+  if (is_awaited(event)) {
+    return false;
+  }
   const cl_int status = info<cl_int>(next->clGetEventInfo, after == nullptr ? event : after,
                                      CL_EVENT_COMMAND_EXECUTION_STATUS)
                             .value_or(CL_INVALID_EVENT);
@@ -101,7 +145,7 @@ const Queue& Queues::find(cl_command_queue queue) {
     return known->second;
   }
   const auto ask = next->clGetCommandQueueInfo;
-  cl_device_id device = info<cl_device_id>(ask, queue, CL_QUEUE_DEVICE).value();
+  auto* const device = known_info<cl_device_id>(ask, queue, CL_QUEUE_DEVICE);
   if (devices_.count(device) == 0) {
     devices_[device] = announce(device);
   }
@@ -109,11 +153,11 @@ const Queue& Queues::find(cl_command_queue queue) {
   static const int at_exit =
       std::atexit([] { observe([] { read_at_exit([] { return queues().read(); }); }); });
   static_cast<void>(at_exit);
-  const auto flags = info<cl_command_queue_properties>(ask, queue, CL_QUEUE_PROPERTIES).value();
+  const auto flags = known_info<cl_command_queue_properties>(ask, queue, CL_QUEUE_PROPERTIES);
   void* const ask_about_memory = next->clGetExtensionFunctionAddressForPlatform(
-      info<cl_platform_id>(next->clGetDeviceInfo, device, CL_DEVICE_PLATFORM).value(),
+      known_info<cl_platform_id>(next->clGetDeviceInfo, device, CL_DEVICE_PLATFORM),
       "clGetMemAllocInfoINTEL");
-  return queues_[queue] = {devices_[device], info<cl_context>(ask, queue, CL_QUEUE_CONTEXT).value(),
+  return queues_[queue] = {devices_[device], known_info<cl_context>(ask, queue, CL_QUEUE_CONTEXT),
                            reinterpret_cast<clGetMemAllocInfoINTEL_fn>(ask_about_memory),
                            (flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0,
                            (flags & CL_QUEUE_PROFILING_ENABLE) != 0};
@@ -123,8 +167,8 @@ std::uint32_t Queues::kernel_id(cl_command_queue queue, cl_kernel kernel) {
   const std::lock_guard hold(lock_);
   std::uint32_t& id = kernels_[kernel];
   if (id == 0) {
-    cl_device_id device =
-        info<cl_device_id>(next->clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE).value();
+    auto* const device =
+        known_info<cl_device_id>(next->clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE);
     const auto bytes = [&](cl_kernel_work_group_info question) {
       return info<cl_long>(next->clGetKernelWorkGroupInfo, kernel, device, question).value_or(-1);
     };

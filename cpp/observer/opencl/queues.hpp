@@ -77,6 +77,11 @@ class Queues {
   Unread<Command> unread_;
 };
 
+// A driver may run an event's callbacks on the thread that asks about the event, where the program
+// may hold a lock that they need. So an event with callbacks is left alone until they have run.
+cl_int set_callback(cl_event event, cl_int status,
+                    void(CL_CALLBACK* callback)(cl_event, cl_int, void*), void* data);
+
 inline Queues& queues() { return of_process<Queues>(); }
 
 // Asks a `clGet...Info` function. The arguments are the objects and then the question.

@@ -9,7 +9,10 @@ use super::signals::{self, Set};
 use crate::status::Status;
 use anyhow::Result;
 use libc::{SIGKILL, SIGSTOP, SIGTSTP, SIGTTIN, SIGTTOU, c_int};
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::{
+    event::{PollFd, PollFlags, Timespec, poll},
+    process::getpgrp,
+};
 use std::{
     fs,
     io::{self, Write},
@@ -63,11 +66,20 @@ fn is_stopped(process: u32) -> bool {
 /// The witness's own process.
 pub fn run(program: c_int) -> Result<Status> {
     let (command, pipe, mut was_stopped) = (parent_id(), io::stdin(), false);
+    let deliver = |signal, as_the_groups: Set| {
+        if !as_the_groups.take_pending() {
+            signals::send(program, signal);
+        } else if getpgrp().as_raw_pid() == command as c_int {
+            // Alone, the program would lead this group. So one that it has made itself, as `timeout`
+            // does, would be the same. Mostly there is none, and this reaches no one.
+            signals::send(-program, signal);
+        }
+    };
     loop {
         if poll(&mut [PollFd::new(&pipe, PollFlags::IN)], Some(&LOOK_EVERY)).unwrap_or(0) == 0 {
             let is_stopped = is_stopped(command);
-            if is_stopped && !was_stopped && !Set::of(STOPS).take_pending() {
-                signals::send(program, SIGSTOP);
+            if is_stopped && !was_stopped {
+                deliver(SIGSTOP, Set::of(STOPS));
             }
             was_stopped = is_stopped;
             continue;
@@ -79,8 +91,6 @@ pub fn run(program: c_int) -> Result<Status> {
             return Ok(Status::Success);
         }
         was_stopped = false;
-        if !Set::of([signal[0].into()]).take_pending() {
-            signals::send(program, signal[0].into());
-        }
+        deliver(signal[0].into(), Set::of([signal[0].into()]));
     }
 }

@@ -43,15 +43,12 @@ impl Observation {
     /// Takes in what the processes have written. Unless it is called every few milliseconds, they
     /// have to wait.
     pub fn read(&mut self) {
-        match self.inbox.take_new() {
-            Ok(new) => {
-                let observed = |channel| (channel, Observed::new(self.trace_events));
-                self.running.extend(new.into_iter().map(observed));
-            }
-            Err(cause) => {
-                let note =
-                    format!("a process is missing, since its records cannot be read: {cause}");
-                self.notes.extend((!self.notes.contains(&note)).then_some(note));
+        for channel in self.inbox.take_new() {
+            match channel {
+                Ok(channel) => self.running.push((channel, Observed::new(self.trace_events))),
+                Err(cause) => {
+                    self.notes.push(format!("a process's records cannot be read: {cause}"))
+                }
             }
         }
         let ended = self.running.extract_if(.., |(channel, process)| {
