@@ -22,7 +22,8 @@ fn a_plain_opencl_program_is_profiled_and_cannot_tell() {
 #[ignore = "needs the stand-in driver"]
 fn a_plain_level_zero_program_has_each_run_of_its_lists_timed() {
     let headers = format!("-isystem{}", env::var("STAND_IN_HEADERS").unwrap());
-    let program = build_plain("level_zero.cpp", "plain-level-zero", &[&headers, "-lze_loader"]);
+    let program =
+        build_plain("level_zero.cpp", "plain-level-zero", &[&headers, "-l:libze_loader.so.1"]);
     let (outcome, profile) = watch(&[], &[&program]);
     assert_eq!(outcome.exits(0).stdout, "7\n");
     for (name, calls) in [("fill to device]", 3), ("device to device]", 3), ("to host]", 20)] {

@@ -240,9 +240,11 @@ void start() {
   static int data = 0;
   const zel_tracer_desc_t wanted{ZEL_STRUCTURE_TYPE_TRACER_EXP_DESC, nullptr, &data};
   zel_tracer_handle_t tracer = nullptr;
-  if (create == nullptr || create(&wanted, &tracer) != ZE_RESULT_SUCCESS) {
+  const char* const is_traced = secure_getenv("ZE_ENABLE_TRACING_LAYER");
+  if (is_traced == nullptr || is_traced != std::string_view("1") || create == nullptr ||
+      create(&wanted, &tracer) != ZE_RESULT_SUCCESS) {
     note(
-        "work on Level Zero is not seen, since the loader has no tracing layer. Install "
+        "work on Level Zero is not seen, since the loader does not trace. Install "
         "libze_tracing_layer.so.1 beside libze_loader.so.1, and leave ZE_ENABLE_TRACING_LAYER at "
         "1");
     return;
