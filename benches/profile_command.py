@@ -185,9 +185,7 @@ def aged(options: argparse.Namespace) -> None:
     print_errors(f"Kernels of known duration, after {options.age} s", by_way(order, runs))
 
 
-def launch_costs(
-    options: argparse.Namespace, launches: int, rounds: int
-) -> dict[str, list[dict[str, float]]]:
+def launch_costs(options: argparse.Namespace) -> dict[str, list[dict[str, float]]]:
     """Returns what launch_cost printed in each round, with the launches that were left untimed."""
 
     def figures(result: Run) -> dict[str, float]:
@@ -195,8 +193,8 @@ def launch_costs(
         timed = sum(row.timed_calls for row in result.rows if "empty_kernel" in row.name)
         return printed | {"untimed": printed["launches"] - timed}
 
-    command = [options.launch_cost, "profiling", str(launches)]
-    runs = take_turns(options, command, with_peer(options, ALONE, DEFAULT), rounds)
+    command = [options.launch_cost, "profiling", str(options.launches)]
+    runs = take_turns(options, command, with_peer(options, ALONE, DEFAULT), options.rounds)
     return {way: [figures(result) for result in results] for way, results in runs.items()}
 
 
@@ -205,7 +203,7 @@ def untimed(way: str, rounds: list[dict[str, float]]) -> str:
 
 
 def overhead(options: argparse.Namespace) -> None:
-    costs = launch_costs(options, options.launches, options.rounds)
+    costs = launch_costs(options)
     lines = []
     for way, rounds in costs.items():
         cells = [way]
@@ -218,38 +216,29 @@ def overhead(options: argparse.Namespace) -> None:
     print_table("A launch of an empty kernel on a profiling queue", header, lines)
 
 
-def own_use(options: argparse.Namespace, launches: int) -> tuple[float, float]:
-    """Returns the most MiB that the command had in memory, and in the files that it held open."""
-    words = [options.command, "profile", options.launch_cost, "profiling", str(launches)]
-    memory_kib, file_bytes = 0, 0
-    with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as command:
+def peaks(options: argparse.Namespace, launches: int) -> list[str]:
+    """Returns the most MiB of the program, of the command, and of the files that it held open."""
+    words = [options.command, "profile", "--format=json", options.launch_cost, "profiling"]
+    own_kib, file_bytes, pipe = 0, 0, subprocess.PIPE
+    with subprocess.Popen([*words, str(launches)], stdout=pipe, stderr=pipe) as command:
         while command.poll() is None:
             process = Path(f"/proc/{command.pid}")
             with suppress(OSError, IndexError):  # It may have just ended.
-                memory_kib = int((process / "status").read_text().split("VmHWM:")[1].split()[0])
+                own_kib = int((process / "status").read_text().split("VmHWM:")[1].split()[0])
                 sizes = (file.stat().st_size for file in (process / "fd").iterdir())
                 file_bytes = max(file_bytes, sum(sizes))
             time.sleep(0.02)
-    return memory_kib / 2**10, file_bytes / 2**20
+        printed, report = map(json.loads, command.communicate())
+    times = report["rows"][0]["times"]
+    untimed = printed["launches"] - times["calls"] + times["untimed_calls"]
+    kib = (printed["peak_kib"], own_kib, file_bytes / 1024)
+    return [*(f"{each / 1024:.1f}" for each in kib), str(untimed)]
 
 
 def memory(options: argparse.Namespace) -> None:
-    """Takes three rounds at most, since the long runs are slow and a peak hardly varies."""
     counts = (options.many_launches // 100, options.many_launches)
-    few, many = (launch_costs(options, count, min(options.rounds, 3)) for count in counts)
-    lines = []
-    for way in few:
-        low, high = (median(own["peak_kib"] for own in runs[way]) / 1024 for runs in (few, many))
-        peaks = [f"{low:.1f}", f"{high:.1f}", f"{high - low:+.1f}"]
-        lines.append([way, *peaks, untimed(way, many[way])])
-    for name, low, high in zip(
-        ("the command's own memory", "its files"),
-        *(own_use(options, count) for count in counts),
-        strict=True,
-    ):
-        lines.append([name, f"{low:.1f}", f"{high:.1f}", f"{high - low:+.1f}", ""])
-    header = ["Way", *(f"After {count:,} launches" for count in counts), "Growth", "Untimed"]
-    print_table("Peak memory, MiB", header, lines)
+    header = ["Launches", "The program", "The command", "Its files", "Untimed"]
+    print_table("Peak MiB", header, [[f"{count:,}", *peaks(options, count)] for count in counts])
 
 
 def bandwidths(result: Run) -> dict[str, float]:
