@@ -242,12 +242,18 @@ impl Bench {
             counted +=
                 usize::from(all.iter().all(|one| one.by_round().next_back().flatten().is_some()));
             if self.samples == Some(counted) {
-                // Samples that counted when they were taken can have turned out to be strays.
+                // Samples that counted when they were taken can have turned out to be strays, and
+                // the other way round.
                 counted = all.iter().map(|one| one.by_round().flatten().count()).min().unwrap_or(0);
             }
             pacing.stop(elapsed, counted, || is_settled(all))
         })?;
 
+        if let Some(wanted) = self.samples {
+            // Whole rounds go, so that the samples of two closures stay in their pairs.
+            let surplus = all.iter().map(|one| one.rounds_before_last(wanted)).min().unwrap_or(0);
+            all.iter_mut().for_each(|one| one.forget(surplus));
+        }
         ramp.end(backend.now() - compiled, all[0].speed());
         let (conditions, survey_ns) = (ramp.conditions(), SURVEY_SHARE * nanos(self.budget));
         let busy_cores = load.cores().filter(|_| !has_skipped);

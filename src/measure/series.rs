@@ -179,7 +179,19 @@ impl<'a, B: Backend> Series<'a, B> {
 
     /// Forgets the samples that [`agrees_at_once`](Self::agrees_at_once) leaves out.
     pub fn skip_warm_up(&mut self) {
-        self.samples.drain(..self.growing());
+        self.forget(self.growing());
+    }
+
+    /// Counts the first rounds, without which there would still be so many samples that count.
+    pub fn rounds_before_last(&self, samples: usize) -> usize {
+        let counting = self.by_round().enumerate().filter(|(_, sample)| sample.is_some());
+        let rounds: Vec<_> = counting.map(|(round, _)| round).collect();
+        rounds.len().checked_sub(samples).map_or(0, |surplus| rounds[surplus])
+    }
+
+    /// Forgets the samples of the first rounds.
+    pub fn forget(&mut self, rounds: usize) {
+        self.samples.drain(..rounds);
     }
 
     /// Gives the pace kernel's usual speed.

@@ -9,6 +9,7 @@ use crate::{
     },
     measure::breakdown::HostCores,
 };
+use std::time::Duration;
 
 #[test]
 fn input_that_the_first_call_uses_up_is_named_unless_a_setup_restores_it() {
@@ -189,4 +190,18 @@ fn a_few_stalls_in_a_row_do_not_end_the_gating_of_a_closure_that_has_been_gated(
         device.kernel(MS)
     });
     assert_eq!((result.method, result.net_ns), (Method::GatedBatch, 1e6));
+}
+
+#[test]
+fn a_number_of_samples_is_kept_whenever_the_gate_gives_up() {
+    for waits_from in 0..60 {
+        let (bench, mut calls) = (Bench::new().budget(Duration::from_millis(1)).samples(7), 0..);
+        let result = bench.measure(&Script::default().start(), |device| {
+            if calls.next().unwrap() >= waits_from {
+                device.finish()?;
+            }
+            device.kernel(MS)
+        });
+        assert_eq!(result.unwrap().samples, 7, "it waits from call {waits_from}");
+    }
 }
