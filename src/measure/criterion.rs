@@ -59,17 +59,23 @@ fn iterate<B: Backend, T>(
     is_net: bool,
 ) {
     let place = Location::caller();
-    let mut run = |iterations| {
-        if is_new_benchmark(place, iterations) {
-            warnings(backend, &mut work)?
-                .iter()
-                .for_each(|warning| eprintln!("\nsycl-clock: {warning}"));
-        }
-        device_time(backend, iterations, &mut work, is_net)
-    };
-    bencher.iter_custom(|iterations| {
-        run(iterations).unwrap_or_else(|error| panic!("sycl-clock: {error}"))
+    // Criterion plans by the wall time of the last `iter_custom`. So a first one only asks for the
+    // count, and the compilation and the search for warnings lie between the two.
+    let mut iterations = 0;
+    bencher.iter_custom(|asked| {
+        iterations = asked;
+        Duration::ZERO
     });
+    if is_new_benchmark(place, iterations) {
+        or_panic(warnings(backend, &mut work))
+            .iter()
+            .for_each(|warning| eprintln!("\nsycl-clock: {warning}"));
+    }
+    bencher.iter_custom(|iterations| or_panic(device_time(backend, iterations, &mut work, is_net)));
+}
+
+fn or_panic<T>(result: Result<T>) -> T {
+    result.unwrap_or_else(|error| panic!("sycl-clock: {error}"))
 }
 
 /// Criterion calls a benchmark hundreds of times, and does not say when the next begins. But each
@@ -134,6 +140,27 @@ mod tests {
         let expected = Duration::from_nanos(1001 * (2 * US + OVERHEAD_NS) as u64);
         assert_eq!(device_time(&device, 1001, &mut work, false).unwrap(), expected);
         assert_eq!(device_time(&device, 1001, &mut work, true).unwrap().as_nanos(), 1001 * 2_000);
+    }
+
+    #[test]
+    fn the_first_calls_compilation_is_no_part_of_criterions_warm_up() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut criterion = Criterion::default()
+            .output_directory(folder.path())
+            .warm_up_time(Duration::from_secs(1))
+            .measurement_time(Duration::from_millis(1))
+            .sample_size(10)
+            .nresamples(1001);
+        let (device, mut compilation, mut rounds) = (Script::default().start(), Some(1_100), 0);
+        criterion.bench_function("compiled", |b| {
+            rounds += 1;
+            b.iter_device(&device, |device| {
+                std::thread::sleep(Duration::from_millis(compilation.take().unwrap_or(0)));
+                device.kernel(MS)
+            })
+        });
+        // Each of the ten samples is a round, and a warm-up that was used up at once is one more.
+        assert!(rounds > 11, "{rounds}");
     }
 
     #[test]
