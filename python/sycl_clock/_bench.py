@@ -148,6 +148,9 @@ def do_bench(
     bench = _native.Bench(cache=cache, budget_ms=max(warmup + rep, 1))
     result = Measurement(_run(queue, lambda on: bench.measure(on, "fn", work, None), fn))
     times = [max(ns - result.floor_ns, _LEAST_NS) / 1e6 for ns in result.samples_ns]
+    if quantiles is None and return_mode == "mean" and result.calls:
+        # A sample can be the median of a batch, which leaves out the rare slow calls.
+        return max(result.calls["mean_ns"] - result.floor_ns, _LEAST_NS) / 1e6
     if quantiles is None:
         return _SUMMARIES[return_mode](times)
     values = [_quantile(sorted(times), share) for share in quantiles]

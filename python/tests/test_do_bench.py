@@ -39,10 +39,15 @@ def test_its_first_arguments_are_tritons():
 @pytest.fixture
 def samples_of_1_2_3_and_10_ms(monkeypatch):
     samples = [ms * 1e6 + 500 for ms in (3, 10, 1, 2)]
-    monkeypatch.setattr(
-        _bench, "_run", lambda *_: SimpleNamespace(floor_ns=500, samples_ns=samples)
-    )
+    outcome = SimpleNamespace(floor_ns=500, samples_ns=samples, calls=None)
+    monkeypatch.setattr(_bench, "_run", lambda *_: outcome)
     monkeypatch.setattr(_bench, "Measurement", lambda outcome: outcome)
+    return outcome
+
+
+def test_the_mean_is_that_of_the_calls_with_the_rare_slow_ones(samples_of_1_2_3_and_10_ms):
+    samples_of_1_2_3_and_10_ms.calls = {"mean_ns": 7e6 + 500}
+    assert do_bench(print) == 7
 
 
 @pytest.mark.usefixtures("samples_of_1_2_3_and_10_ms")
