@@ -3,13 +3,16 @@
 #include "guest.hpp"
 
 namespace sycl_clock::observer {
+namespace {
 
-[[maybe_unused]] static void note_missing(const char* api, const char* headers) {
+[[maybe_unused]] void note_missing(const char* api, const char* headers) {
   observe([&] {
     note(std::string("work on ") + api + " is not seen, since sycl-clock was built without " +
          headers + ". Build it again under scripts/with-sycl, or see docs/setup.md");
   });
 }
+
+}  // namespace
 
 #ifndef SYCL_CLOCK_HAS_OPENCL
 // Without the header there is no way to be a layer, so this answers CL_INVALID_VALUE.

@@ -41,7 +41,7 @@ void hook(const char* name) {
   static const shim::Import real(name);
   real.redirect(+[](Handle queue, Middle... middle, Count count, const Handle* events,
                     Handle* event) {
-    Command command{kind};
+    Command command{kind};  // NOLINT(misc-const-correctness): only some kinds change it.
     if constexpr (kind == Kind::Kernel || kind == Kind::Graph) {
       (kind == Kind::Kernel ? command.kernel : command.graph) = std::get<0>(std::tuple(middle...));
     }
