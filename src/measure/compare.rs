@@ -44,6 +44,20 @@ pub enum Verdict {
     Unclear,
 }
 
+impl Verdict {
+    /// Judges a speed-up that lies within an interval. It is public only for the command.
+    #[doc(hidden)]
+    pub fn of(speedup: f64, [low, high]: [f64; 2], threshold: f64) -> Self {
+        let edge = 1.0 + threshold;
+        match speedup {
+            _ if speedup > edge && low > 1.0 => Self::Faster,
+            _ if speedup < 1.0 / edge && high < 1.0 => Self::Slower,
+            _ if 1.0 / edge <= low && high <= edge => Self::Same,
+            _ => Self::Unclear,
+        }
+    }
+}
+
 impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&format!("{self:?}").to_lowercase())
@@ -114,17 +128,6 @@ impl Estimate {
             Allowance::between(a, b).apply(of(a.median_ns, b.median_ns), interval);
         Self { speedup, interval, of_net_times, samples: a.samples.min(b.samples) }
     }
-
-    fn verdict(&self, threshold: f64) -> Verdict {
-        let ([low, high], edge) = (self.interval, 1.0 + threshold);
-        match self.speedup {
-            _ if self.samples < FEWEST_SAMPLES => Verdict::Unclear,
-            speedup if speedup > edge && low > 1.0 => Verdict::Faster,
-            speedup if speedup < 1.0 / edge && high < 1.0 => Verdict::Slower,
-            _ if 1.0 / edge <= low && high <= edge => Verdict::Same,
-            _ => Verdict::Unclear,
-        }
-    }
 }
 
 /// Gives each pair's speed-up, after `a` and `b` are taken off its two times. The order within each
@@ -158,12 +161,11 @@ fn ratio(a_ns: f64, b_ns: f64) -> f64 {
     a_ns.max(LEAST_NS) / b_ns.max(LEAST_NS)
 }
 
-/// Tells whether more rounds could not change the verdict. This test is stricter than the verdict's
-/// own, since looking again and again would otherwise turn chance into a verdict.
+/// Tells whether more rounds could not change the verdict, as both ends of the interval get the same
+/// one. That is stricter than a verdict, since repeated looks would otherwise turn chance into one.
 pub(super) fn is_settled(pairs: &[Pair], threshold: f64) -> bool {
-    let ([low, high], edge) = (Estimate::paired(pairs).interval, 1.0 + threshold);
-    pairs.len() >= FEWEST_PAIRS
-        && (low > edge || high < 1.0 / edge || (1.0 / edge <= low && high <= edge))
+    let ends = Estimate::paired(pairs).interval.map(|end| Verdict::of(end, [end; 2], threshold));
+    pairs.len() >= FEWEST_PAIRS && ends[0] == ends[1]
 }
 
 pub(super) fn check_share(name: &str, share: f64) -> Result<()> {
@@ -248,8 +250,11 @@ impl Comparison {
         if warnings.contains(&Warning::NoWork) {
             (estimate.speedup, estimate.interval) = (f64::NAN, [f64::NAN; 2]);
         }
-        let verdict = estimate.verdict(threshold);
-        let Estimate { speedup, interval, of_net_times, .. } = estimate;
+        let Estimate { speedup, interval, of_net_times, samples } = estimate;
+        let verdict = match samples {
+            ..FEWEST_SAMPLES => Verdict::Unclear,
+            _ => Verdict::of(speedup, interval, threshold),
+        };
         Self { speedup, interval, verdict, of_net_times, warnings, baseline, candidate }
     }
 }

@@ -4,7 +4,7 @@
 //! kernels really pays for each launch.
 
 use crate::{
-    Measurement, Warning,
+    Measurement, Verdict, Warning,
     base::stats::{Sorted, Z99, median},
 };
 
@@ -53,10 +53,13 @@ impl Entrant {
         }
     }
 
-    /// Its time over the leader's in each round, if there have been enough rounds.
-    fn ratios(&self, leader: &[f64]) -> Option<Sorted> {
-        let ratios = self.times().zip(leader).map(|(own, leader)| own / leader);
-        (self.looks.len() >= FEWEST_PAIRED).then(|| Sorted::new(ratios))
+    /// How it stands to the leader round by round, which is unclear until there are enough rounds.
+    fn verdict(&self, leader: &[f64], threshold: f64) -> Verdict {
+        if self.looks.len() < FEWEST_PAIRED {
+            return Verdict::Unclear;
+        }
+        let speedups = Sorted::new(self.times().zip(leader).map(|(own, leader)| leader / own));
+        Verdict::of(speedups.median(), speedups.interval(Z99), threshold)
     }
 }
 
@@ -72,13 +75,11 @@ pub fn judge(racers: &mut Vec<&mut Entrant>, threshold: f64) -> bool {
     racers[0].has_led = true;
     let (leader, time) = (racers[0].times().collect::<Vec<_>>(), racers[0].time());
     let margin = threshold.max(FIRST_MARGIN / leader.len().pow(3) as f64) + NOISES * noise(racers);
-    let edge = 1.0 + threshold;
+    let verdict = |racer: &Entrant| racer.verdict(&leader, threshold);
     racers.retain(|racer| {
-        let loses_rounds = |ratios: Sorted| ratios.interval(Z99)[0] > 1.0 && ratios.median() > edge;
-        racer.least() <= time * (1.0 + margin) && !racer.ratios(&leader).is_some_and(loses_rounds)
+        racer.least() <= time * (1.0 + margin) && verdict(racer) != Verdict::Slower
     });
-    let is_same = |ratios: Sorted| ratios.interval(Z99)[1] <= edge;
-    racers[1..].iter().all(|racer| racer.ratios(&leader).is_some_and(is_same))
+    racers[1..].iter().all(|racer| verdict(racer) == Verdict::Same)
 }
 
 /// The share by which a racer's time usually changes from one look to the next.

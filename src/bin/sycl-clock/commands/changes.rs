@@ -49,14 +49,8 @@ impl Change {
         let reach = error(baseline)
             .zip(error(candidate))
             .map(|(a, b)| (Z99 * a.hypot(b)).exp() * (1.0 + doubt));
-        let (interval, edge) =
-            (reach.map(|reach| [speedup / reach, speedup * reach]), 1.0 + threshold);
-        let verdict = match interval {
-            _ if (1.0 / edge..=edge).contains(&speedup) => Verdict::Same,
-            Some([low, _]) if low > 1.0 => Verdict::Faster,
-            Some([_, high]) if high < 1.0 => Verdict::Slower,
-            _ => Verdict::Unclear,
-        };
+        let interval = reach.map(|reach| [speedup / reach, speedup * reach]);
+        let verdict = interval.map_or(Verdict::Unclear, |it| Verdict::of(speedup, it, threshold));
         Some(Self { speedup, interval, verdict })
     }
 }
@@ -98,11 +92,15 @@ pub fn run(args: &args::Compare, profiles: [Profile; 2]) -> Result<Status> {
             change.as_ref().map(|change| change.verdict),
             [old, new].map(|side| side.map(|times| times.calls)),
         );
-        if verdict == Some(Verdict::Same) && calls[0] == calls[1] {
+        // A program has many kernels of few calls, so only a mean that moved needs a clear verdict.
+        let is_unmoved = change.as_ref().is_some_and(|change| {
+            Verdict::of(change.speedup, [change.speedup; 2], args.threshold) == Verdict::Same
+        });
+        if is_unmoved && calls[0] == calls[1] {
             unchanged += 1;
             continue;
         }
-        let is_judged = verdict.is_some_and(|verdict| verdict != Verdict::Unclear);
+        let is_judged = is_unmoved || verdict.is_some_and(|verdict| verdict != Verdict::Unclear);
         fails |= verdict == Some(Verdict::Slower) || (args.strict && !is_judged);
         let (speedup, interval) = change.map(|change| (change.speedup, change.interval)).unzip();
         let ratio = |ratio: Option<f64>| {
