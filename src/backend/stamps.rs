@@ -7,6 +7,9 @@ use crate::Fault;
 
 /// A time of fewer ticks than this is too coarse, since one tick is then over a quarter of it.
 const FEWEST_TICKS: f64 = 4.0;
+/// The rates of the device's and the host's clock are taken to differ by less than one part in this
+/// many. Without such slack, a long call on a slightly fast clock would seem to outlast the host's time.
+pub const DRIFT: i64 = 2_000;
 
 /// How a device's timestamps behave.
 #[derive(Clone, Copy, Debug)]
@@ -26,28 +29,22 @@ impl Counter {
     #[cfg(any(feature = "sycl", test))]
     pub fn wrapping_at(self, bits: u32) -> Self {
         let period_ns = (self.tick_ns * f64::from(bits).exp2()).round();
-        Self { period_ns: (period_ns < i64::MAX as f64).then_some(period_ns as i64), ..self }
+        let fits = (1.0..i64::MAX as f64).contains(&period_ns);
+        Self { period_ns: fits.then_some(period_ns as i64), ..self }
     }
 
-    /// Whether a command's duration is what Level Zero's adapter makes of two equal timestamps. It
-    /// takes them for a wrap, and adds a period less one tick.
-    pub fn is_false_wrap(self, ns: i64) -> bool {
-        let short_by = |period: i64| period.saturating_sub(ns) as f64;
-        self.period_ns.is_some_and(|period| (short_by(period) / self.tick_ns).round() == 1.0)
+    /// Gives the longest time, up to `most_ns`, over which the timestamps would move by `ns`.
+    pub fn unwrapped(self, ns: i64, most_ns: i64) -> i64 {
+        let spare = |period| most_ns.saturating_sub(ns).rem_euclid(period);
+        self.period_ns.map_or(ns, |period| most_ns.saturating_sub(spare(period)))
     }
 
     /// The duration of one command from its own timestamps, with no host time to check against.
-    #[cfg(feature = "sycl")]
+    #[cfg(any(feature = "sycl", test))]
     pub fn command_ns(self, start: u64, end: u64) -> Result<u64, Fault> {
-        let ns = end.wrapping_sub(start) as i64;
-        // An end that lies most of a period before its start has wrapped.
-        let ns = self.period_ns.filter(|period| ns < -period / 2).map_or(ns, |period| ns + period);
-        if ns < 0 {
-            Err(Fault::Reversed)
-        } else if self.is_false_wrap(ns) || (ns as f64) < FEWEST_TICKS * self.tick_ns {
-            Err(Fault::Unresolved)
-        } else {
-            Ok(ns as u64)
+        match Stamps::between(start as i64, end as i64, self).checked(0, i64::MAX)? {
+            (_, Some(Fault::Coarse)) => Err(Fault::Unresolved),
+            (ns, _) => Ok(ns as u64),
         }
     }
 }
@@ -82,11 +79,9 @@ impl Stamps {
         }
         // The host time tells how often the counter wrapped. Timestamps that are merely reversed do
         // not pass for a wrap, since the host time is then less than a period.
-        if let Some(period) = self.counter.period_ns {
-            let wraps = host_ns.saturating_sub(ns) / period;
-            if wraps > 0 {
-                (ns, fault) = (ns + wraps * period, Some(Fault::Wrapped));
-            }
+        let unwrapped = self.counter.unwrapped(ns, host_ns);
+        if unwrapped > ns {
+            (ns, fault) = (unwrapped, Some(Fault::Wrapped));
         }
         match ns {
             ..0 => Err(Fault::Reversed),
@@ -105,6 +100,26 @@ impl Stamps {
             }
             resolved => Ok(resolved),
         }
+    }
+
+    /// Like [`lap`](Self::lap), for a call that the host submitted at the time `submitted`, and saw
+    /// to have ended at the time `seen`.
+    pub fn checked(&self, submitted: i64, seen: i64) -> Result<(i64, Option<Fault>), Fault> {
+        let most = self.most_between(submitted, seen);
+        let Some(period) = self.counter.period_ns else { return self.lap(most) };
+        let raw = self.end_ns.wrapping_sub(self.start_ns);
+        // Level Zero's adapter takes two equal timestamps for a wrap, and adds a period less a tick.
+        if (period.saturating_sub(raw) as f64 / self.counter.tick_ns).round() == 1.0 {
+            return Err(Fault::Unresolved);
+        }
+        // The call may have ended long ago, so the host's time does not count its wraps. It has
+        // wrapped once if its end lies most of a period before its start, and never more often.
+        self.lap(most.min(raw.max(0).saturating_add(period / 2)).min(raw.saturating_add(period)))
+    }
+
+    /// The longest that the device can make of the host's time from `since` to `seen`.
+    pub fn most_between(&self, since: i64, seen: i64) -> i64 {
+        (seen - since).saturating_add((seen - since) / DRIFT + self.counter.tick_ns as i64)
     }
 }
 
@@ -140,7 +155,20 @@ mod tests {
         assert_eq!(Stamps::between(7, 7, counter).lap(8_000), Err(Fault::Unresolved));
     }
 
-    #[cfg(feature = "sycl")]
+    #[test]
+    fn a_commands_own_timestamps_wrap_once_at_most() {
+        let ns = |start: i64| Counter::new(52.0).wrapping_at(32).command_ns(start as u64, 520);
+        assert_eq!([0, PERIOD - 520].map(ns), [Ok(520), Ok(1_040)]);
+        assert_eq!([1_040, 2 * PERIOD - 520].map(ns), [Err(Fault::Reversed); 2]);
+        assert_eq!([468, 520].map(ns), [Err(Fault::Unresolved); 2]);
+    }
+
+    #[test]
+    fn half_a_period_as_the_limit_gives_the_shorter_way_round() {
+        let shorter = |ns| Counter::new(52.0).wrapping_at(32).unwrapped(ns, PERIOD / 2);
+        assert_eq!([52, -52, 52 - PERIOD, PERIOD - 52].map(shorter), [52, -52, 52, -52]);
+    }
+
     #[test]
     fn level_zeros_false_wrap_of_a_very_short_kernel_is_not_224_seconds() {
         let counter = Counter::new(52.0).wrapping_at(32);

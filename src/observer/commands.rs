@@ -60,20 +60,19 @@ impl Device {
 
     /// The time from one reading of the device's clock to another, the shorter way round.
     pub fn ns_between(&self, from_ticks: u64, to_ticks: u64) -> i64 {
-        let unused = u64::BITS - self.bits;
-        self.ns((to_ticks.wrapping_sub(from_ticks) << unused) as i64 >> unused)
+        let Stamps { end_ns, counter, .. } = self.between(from_ticks, to_ticks);
+        counter.period_ns.map_or(end_ns, |period| counter.unwrapped(end_ns, period / 2))
     }
 
     /// A command's timestamps, counted from its start, so that a clock's age costs no digits.
     pub fn stamps(&self, ran: &Ran) -> Stamps {
-        let [start, end] =
-            [ran.start_ticks, ran.end_ticks].map(|ticks| ticks & (u64::MAX >> (64 - self.bits)));
-        let counter = Counter::new(self.tick_ns).wrapping_at(self.bits);
-        Stamps::between(0, self.ns(end.wrapping_sub(start) as i64), counter)
+        self.between(ran.start_ticks, ran.end_ticks)
     }
 
-    fn ns(&self, ticks: i64) -> i64 {
-        (ticks as f64 * self.tick_ns).round() as i64
+    fn between(&self, from_ticks: u64, to_ticks: u64) -> Stamps {
+        let [from, to] = [from_ticks, to_ticks].map(|ticks| ticks & (u64::MAX >> (64 - self.bits)));
+        let ns = (to.wrapping_sub(from) as i64 as f64 * self.tick_ns).round() as i64;
+        Stamps::between(0, ns, Counter::new(self.tick_ns).wrapping_at(self.bits))
     }
 }
 

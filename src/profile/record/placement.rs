@@ -4,11 +4,10 @@
 //! facts allow: it began after its submission, its distance from its neighbours is what the device
 //! says, and it had ended when the host saw that it had.
 
-use crate::{Fault, backend::stamps::Stamps};
-
-/// The rates of the two clocks are taken to differ by less than one part in this many. Without such
-/// slack, a long call on a slightly fast clock would seem to outlast the host's time.
-const DRIFT: i64 = 2_000;
+use crate::{
+    Fault,
+    backend::stamps::{DRIFT, Stamps},
+};
 
 /// A call with a usable time. Times on the host's axis count from the start of the profile.
 #[derive(Clone, Copy, Debug)]
@@ -19,23 +18,6 @@ pub struct Placed {
     pub end: i64,
     /// The device's time from the end of the previous call to the start of this one, if known.
     gap: Option<i64>,
-}
-
-/// The longest that the device can make of the host's time from `since` to `seen`.
-fn most_between(stamps: &Stamps, since: i64, seen: i64) -> i64 {
-    (seen - since) + (seen - since) / DRIFT + stamps.counter.tick_ns as i64
-}
-
-/// Checks the time of a call that the host submitted at the time `submitted`, and saw to have ended
-/// at the time `seen`.
-pub fn checked(stamps: &Stamps, submitted: i64, seen: i64) -> Result<(i64, Option<Fault>), Fault> {
-    let raw = stamps.end_ns.wrapping_sub(stamps.start_ns);
-    if stamps.counter.is_false_wrap(raw) {
-        return Err(Fault::Unresolved);
-    }
-    // The call may have ended long ago, so the host's time does not count its wraps.
-    let unwrapped = stamps.counter.period_ns.map(|period| raw.max(0).saturating_add(period / 2));
-    stamps.lap(most_between(stamps, submitted, seen).min(unwrapped.unwrap_or(i64::MAX)))
 }
 
 impl Placed {
@@ -71,10 +53,10 @@ impl Axis {
         submitted: i64,
         seen: i64,
     ) -> Result<(Placed, Option<Fault>), Fault> {
-        let ((ns, fault), period) = (checked(stamps, submitted, seen)?, stamps.counter.period_ns);
+        let ((ns, fault), period) = (stamps.checked(submitted, seen)?, stamps.counter.period_ns);
         let gap = self.latest.and_then(|(submitted, end_ns)| {
             let gap = stamps.start_ns.wrapping_sub(end_ns);
-            let most = most_between(stamps, submitted, seen);
+            let most = stamps.most_between(submitted, seen);
             ((0..=most).contains(&gap) && period.is_none_or(|period| most < period)).then_some(gap)
         });
         let start = submitted.max(self.end + gap.map_or(0, |gap| gap - gap / DRIFT));

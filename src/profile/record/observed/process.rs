@@ -14,7 +14,7 @@ use crate::{
         model::times::seconds,
         record::{
             ledger::{Ledger, MOST_PATHS, Thread},
-            placement::{Placed, checked},
+            placement::Placed,
             settings::{RANKS, process_name},
             trace::Trace,
         },
@@ -158,7 +158,7 @@ impl Observed {
         let (device, anchor) =
             self.devices.get_mut(&ran.device).ok_or("its device is not known")?;
         let (stamps, submitted_ns) = (device.stamps(ran), command.submitted_ns.max(self.began_ns));
-        let (ns, _) = checked(&stamps, submitted_ns, ran.seen_ns).map_err(|it| it.to_string())?;
+        let (ns, _) = stamps.checked(submitted_ns, ran.seen_ns).map_err(|it| it.to_string())?;
         if stamps.counter.period_ns.is_some_and(|period| ran.seen_ns - submitted_ns > ns + period) {
             self.ledger
                 .remark("a call may have outlasted the device's counter, and read too short");
