@@ -85,6 +85,9 @@ class Measurement(_Result):
         # A saved result leaves these out where they are not known.
         self.calls, self.commands, self.conditions = None, [], None
         super().__init__(outcome)
+        if self.calls:
+            # This is no time, and serves only to pool measurements.
+            self.calls.pop("tail", None)
 
     def _rows(self) -> "list[Measurement]":
         return [self]

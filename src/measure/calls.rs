@@ -1,6 +1,6 @@
 //! How the times of single calls are spread. A median alone would hide the rare slow ones.
 
-use super::{CallTimes, sampler::Sample};
+use super::{CallTimes, breakdown::Tail, sampler::Sample};
 use crate::base::stats::Sorted;
 
 /// The times of no more calls than this are kept, which bounds memory and the cost of sorting.
@@ -89,6 +89,7 @@ impl Calls {
             max_ns: values.last()?.max(median_ns).max(mean_ns),
             p99_ns: values[(99 * values.len()).div_ceil(100) - 1].max(median_ns),
             mean_ns,
+            tail: Some(Tail::new(self.count, values, median_ns)),
         })
     }
 }

@@ -187,7 +187,7 @@ impl fmt::Display for Measurement {
         write!(f, "\n  95% in {low} to {high}, spread {spread}, {} samples, ", self.samples)?;
         let ending = format!("{:?} cache, stopped on {:?}", self.cache, self.stop);
         f.write_str(&ending.to_lowercase())?;
-        if let Some(CallTimes { mean_ns, min_ns, p99_ns, max_ns }) = self.calls {
+        if let Some(CallTimes { mean_ns, min_ns, p99_ns, max_ns, .. }) = self.calls {
             let [mean, min, p99, max] = [mean_ns, min_ns, p99_ns, max_ns].map(Nanos);
             write!(f, "\n  calls: mean {mean}, least {min}, 99% within {p99}, most {max}")?;
         }

@@ -45,6 +45,18 @@ fn equal_candidates_are_tied_and_gain_nothing_over_the_preset() {
 }
 
 #[test]
+fn the_99th_percentile_has_the_slow_calls_that_most_looks_miss() {
+    let mut calls = 0;
+    let work = |device: &Scripted, _: &()| {
+        calls += 1;
+        device.kernel(if calls % 40 == 0 { 900 * US } else { 300 * US })
+    };
+    let tuning = Tuner::new().tune(&Script::default().start(), &[()], work).unwrap();
+    let winner = &tuning.ranking[0].1;
+    assert!(winner.calls.unwrap().p99_ns >= 900e3, "{winner}");
+}
+
+#[test]
 fn more_launches_count_against_a_candidate() {
     let work = |device: &Scripted, &(launches, ns): &(u32, i64)| {
         (0..launches).try_for_each(|_| device.kernel(ns))
