@@ -4,6 +4,10 @@ fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     println!("cargo::rerun-if-env-changed=DOCS_RS");
     println!("cargo::rustc-check-cfg=cfg(has_observer)");
+    #[cfg(all(feature = "cuda", not(feature = "sycl")))]
+    if std::env::var_os("DOCS_RS").is_none() {
+        observer::build(None).expect("only the command needs the observer");
+    }
     #[cfg(feature = "sycl")]
     if std::env::var_os("DOCS_RS").is_none()
         && let Err(error) = sycl::build()
@@ -17,7 +21,7 @@ fn main() {
     }
 }
 
-#[cfg(feature = "sycl")]
+#[cfg(any(feature = "sycl", feature = "cuda"))]
 #[path = "build/observer.rs"]
 mod observer;
 
@@ -28,14 +32,7 @@ mod targets;
 #[cfg(feature = "sycl")]
 mod sycl {
     use crate::{observer, targets::Targets};
-    use std::{
-        env,
-        error::Error,
-        fs,
-        path::{Path, PathBuf},
-        process::Command,
-        thread,
-    };
+    use std::{env, error::Error, fs, path::Path, thread};
     use sycl_clock_build::{Build, Toolchain};
 
     pub fn build() -> Result<(), Box<dyn Error>> {
@@ -63,9 +60,7 @@ mod sycl {
                 // A fill can have more than 2^31 elements.
                 .flag("-fno-sycl-id-queries-fit-in-int")
                 .compile("sycl_clock_instruments");
-            if cfg!(feature = "cli") {
-                observer::build(&toolchain)?;
-            }
+            observer::build(Some(toolchain.include_dir()))?;
             shim(&toolchain)
         })
     }
@@ -79,43 +74,12 @@ mod sycl {
         build
     }
 
-    /// Turns the hooks' own kernels into SPIR-V, with two tools that come with DPC++. It gives the
-    /// lines of C++ that tell their sources where the device code is.
-    fn hooks_kernels(toolchain: &Toolchain) -> Result<String, Box<dyn Error>> {
-        const PTX: &str = "src/cuda/instruments.ptx";
-        println!("cargo::rerun-if-changed={PTX}");
-        let out = PathBuf::from(env::var("OUT_DIR")?);
-        let tool = |name: &str| {
-            let private = toolchain.compiler().with_file_name("compiler").join(name);
-            let public = toolchain.compiler().with_file_name(name);
-            Command::new(if private.exists() { private } else { public })
-        };
-        let (bitcode, spirv) = (out.join("instruments.bc"), out.join("instruments.spv"));
-        observer::run(
-            tool("clang")
-                .args(["-c", "-emit-llvm", "--target=spir64-unknown-unknown"])
-                .args(["cpp/shim/hooks/instruments.ll", "-o"])
-                .arg(&bitcode),
-        )?;
-        observer::run(
-            tool("llvm-spirv")
-                .args(["--spirv-max-version=1.2", "--spirv-ext=+SPV_INTEL_cache_controls"])
-                .arg(&bitcode)
-                .arg("-o")
-                .arg(&spirv),
-        )?;
-        Ok(format!(
-            "#define SYCL_CLOCK_HOOKS_SPIRV {spirv:?}\n#define SYCL_CLOCK_HOOKS_PTX {PTX:?}\n"
-        ))
-    }
-
     fn shim(toolchain: &Toolchain) -> Result<(), Box<dyn Error>> {
         println!("cargo::rerun-if-changed=cpp/shim");
         println!("cargo::rerun-if-changed=src/sycl/ffi.rs");
         // One unit, since parsing the SYCL headers is most of the cost of each.
         let unit = Path::new(&env::var("OUT_DIR")?).join("shim.cpp");
-        let sources = observer::includes("cpp/shim/hooks")? + &observer::includes("cpp/shim")?;
-        fs::write(&unit, hooks_kernels(toolchain)? + &sources)?;
+        fs::write(&unit, observer::includes("cpp/shim")?)?;
         cxx_build::bridge("src/sycl/ffi.rs")
             .file(unit)
             .includes([".", "cpp/shim"])

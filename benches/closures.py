@@ -16,9 +16,14 @@ TRUTHS = {
     "one<3200>": 3.2,
     "one<330000>": 330,
     "many<5>": 16,
+    "many<50>": 160,
+    "many<1500>": 4800,
     "many<2000>": 6400,
     "graph": 32,
     "side_queue": 500,
+    "mostly_elsewhere": 500,
+    "mostly_here": 500,
+    "other_thread": 500,
     "only_elsewhere": 500,
     "other_context": 500,
     "then_a_reduction<0>": 0,
@@ -46,8 +51,8 @@ def counted(warnings: Counter[str]) -> str:
     return ", ".join(f"{name} {count}" for name, count in warnings.most_common())
 
 
-def errors(command: str, rounds: int) -> None:
-    arguments = ["run", "tests/cli/misleading.cpp", "--filter", f"^({'|'.join(TRUTHS)})$"]
+def errors(command: str, rounds: int, file: str) -> None:
+    arguments = ["run", file, "--filter", f"^({'|'.join(TRUTHS)})$"]
     rows = [row for _ in range(rounds) for row in results(command, *arguments)]
     print("| Closure | Truth, µs | Net less the truth: median | Range | Mean call | Warnings |")
     print("|---|--:|--:|--:|--:|---|")
@@ -71,15 +76,18 @@ def warnings(command: str, rounds: int) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (errors, warnings)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("command", help="the built sycl-clock")
-    parser.add_argument("part", choices=parts)
+    parser.add_argument("part", choices=["errors", "warnings"])
+    parser.add_argument("--file", default="tests/cli/misleading.cpp", help="or its built library")
     parser.add_argument("--rounds", type=int, default=20, help="the runs of each (%(default)s)")
     options = parser.parse_args()
     if options.rounds < 1:
         parser.error("--rounds must be at least 1")
-    parts[options.part](options.command, options.rounds)
+    if options.part == "errors":
+        errors(options.command, options.rounds, options.file)
+    else:
+        warnings(options.command, options.rounds)
 
 
 if __name__ == "__main__":

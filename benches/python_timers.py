@@ -1,7 +1,7 @@
 """The Python package's `do_bench` beside the timers that it replaces, on the same kernels.
 
-The part `cuda` needs an NVIDIA GPU and the packages cupy, torch and triton. The part `dpnp` needs
-dpnp and the OpenCL CPU device.
+The parts `cuda` and `closures` need an NVIDIA GPU and the packages cupy, torch and triton. The
+parts `dpnp` and `onemkl` need dpnp and the OpenCL CPU device.
 """
 
 import argparse
@@ -19,7 +19,7 @@ import known_kernels
 Work = Callable[[], object]
 Timer = Callable[[Work], float]
 
-TRUTHS_US = [2, 10, 100, 1000]
+TRUTHS_US = [1, 2, 10, 100, 1000]
 ARRAY_LENGTHS = [1, 1 << 16, 1 << 20, 1 << 24]
 # The median of so many regions is the reading of dpctl's timer.
 REGIONS = 101
@@ -62,6 +62,60 @@ def on_cuda(rounds: int) -> None:
         works = known(make())
         for name, timer in timers.items():
             row(f"{library}, {name}", timer, works, rounds)
+
+
+def closures(rounds: int) -> None:
+    """Closures of PyTorch that launch much, use a side stream, or wait."""
+    import torch
+    from triton.testing import do_bench
+
+    spin, side = known_kernels.of_torch(), torch.cuda.Stream()
+    x = torch.rand(1 << 12, device="cuda")
+
+    def many(count: int) -> None:
+        for _ in range(count):
+            spin(3200)
+
+    def two_streams() -> None:
+        spin(10_000)
+        with torch.cuda.stream(side):
+            spin(500_000)
+
+    works: dict[str, dict[float, Work]] = {
+        f"{count} kernels": {3.2 * count: partial(many, count)} for count in (5, 50, 1500)
+    }
+    works["10 µs here, 500 on a side stream"] = {500: two_streams}
+    works["x.sum().item(), as read"] = {0: lambda: x.sum().item()}
+    works["(x > 0).nonzero(), as read"] = {0: lambda: (x > 0).nonzero()}
+    print(torch.cuda.get_device_name())
+    for name, work in works.items():
+        row(f"{name}, ours", sycl_clock.do_bench, work, rounds)
+        row(f"{name}, ours, warm", partial(sycl_clock.do_bench, cache="warm"), work, rounds)
+        row(f"{name}, Triton's", do_bench, work, rounds)
+        torch.cuda.synchronize()
+
+
+def one_call_and_a_wait(queue: Any, work: Work) -> float:  # noqa: ANN401
+    began = time.perf_counter()
+    work()
+    queue.wait()
+    return (time.perf_counter() - began) * 1e3
+
+
+def onemkl(rounds: int) -> None:
+    """Functions of dpnp that oneMKL computes within the call, on the CPU device."""
+    import dpnp
+
+    x = dpnp.ones(1 << 24, dtype="f4")
+    y = dpnp.empty_like(x)
+    for name in ("add", "multiply", "divide", "exp", "log", "sin", "cos", "sqrt", "tanh"):
+        function = getattr(dpnp, name)
+        work = partial(function, *[x] * function.nin, out=y)
+        ratios = [
+            sycl_clock.do_bench(work) / one_call_and_a_wait(x.sycl_queue, work)
+            for _ in range(rounds)
+        ]
+        print(f"{name:10} do_bench over one call and a wait: {median(ratios):.2f}", flush=True)
 
 
 def sycl_timer(queue: Any, way: str, work: Work) -> float:  # noqa: ANN401
@@ -128,14 +182,15 @@ def on_dpnp(rounds: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["cuda", "dpnp"])
+    parts = {"cuda": on_cuda, "closures": closures, "dpnp": on_dpnp, "onemkl": onemkl}
+    parser.add_argument("part", choices=parts)
     parser.add_argument("--rounds", type=int, default=9, help="readings for a cell (%(default)s)")
     options = parser.parse_args()
     if options.rounds < 1:
         parser.error("--rounds must be at least 1")
     warnings.simplefilter("ignore", sycl_clock.TimingWarning)
     print(f"For {TRUTHS_US} µs: the median error (and the worst) in µs, and the time to an answer")
-    (on_cuda if options.part == "cuda" else on_dpnp)(options.rounds)
+    parts[options.part](options.rounds)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,5 @@
-//! Builds the observer, the library that sees a program's commands from inside its process, and its
-//! two companions. src/observer/install.rs embeds the three files.
+//! Builds the observer, the library that sees a program's commands from inside its process, and for
+//! the command its two companions. src/observer embeds the files.
 
 use std::{
     env,
@@ -8,7 +8,6 @@ use std::{
     path::{Path, PathBuf},
     process::Command,
 };
-use sycl_clock_build::Toolchain;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -23,7 +22,19 @@ const SOURCE_HEADERS: [(&str, &str); 3] = [
     ("cuda", "cupti_activity.h"),
 ];
 
-pub fn build(toolchain: &Toolchain) -> Result<()> {
+/// `sycl_headers` is the toolchain's folder of headers, in a build that has one.
+pub fn build(sycl_headers: Option<PathBuf>) -> Result<()> {
+    match compile_all(sycl_headers) {
+        // The timers work without it, and their results then say so.
+        Err(error) if !cfg!(feature = "cli") => {
+            println!("cargo::warning=commands will not be seen: {:?}", error.to_string());
+            Ok(())
+        }
+        outcome => outcome,
+    }
+}
+
+fn compile_all(sycl_headers: Option<PathBuf>) -> Result<()> {
     println!("cargo::rerun-if-changed={SOURCES}");
     println!("cargo::rerun-if-changed={RECORDS}");
     let out = PathBuf::from(env::var("OUT_DIR")?);
@@ -32,12 +43,11 @@ pub fn build(toolchain: &Toolchain) -> Result<()> {
     let mut flags =
         format!("-std=c++17 -fvisibility=hidden -I. -I{:?}", out.join("cxxbridge/include"));
     let (mut observer, mut floor) = (includes(SOURCES)?, vec!["main"]);
-    let folders = header_folders(toolchain);
-    for (source, header) in SOURCE_HEADERS {
+    let is_needed = |(source, _): &(&str, _)| cfg!(feature = "sycl") || *source == "cuda";
+    let folders = header_folders(sycl_headers);
+    for (source, header) in SOURCE_HEADERS.into_iter().filter(is_needed) {
         if !folders.iter().any(|folder| folder.join(header).exists()) {
-            println!(
-                "cargo::warning=`profile` will not see {source}, since {header} was not found"
-            );
+            println!("cargo::warning=commands on {source} will not be seen: {header} is missing");
             continue;
         }
         flags += &format!(" -DSYCL_CLOCK_HAS_{}", source.to_uppercase());
@@ -67,6 +77,10 @@ pub fn build(toolchain: &Toolchain) -> Result<()> {
         .args(linking)
         .args(["-shared", "-s", "-Wl,-z,nodelete,-z,defs"])
         .arg(format!("-Wl,--version-script={SOURCES}/exports.map")))?;
+    println!("cargo::rustc-cfg=has_observer");
+    if !cfg!(feature = "cli") {
+        return Ok(());
+    }
     run(compile(&out.join("floor.cpp"), "sycl-clock-floor").args(linking).arg("-s"))?;
     let starter = Path::new(SOURCES).join("starter/starter.cpp");
     run(compile(&starter, "libsycl_clock_starter.so").args([
@@ -75,14 +89,12 @@ pub fn build(toolchain: &Toolchain) -> Result<()> {
         "-s",
         "-fno-exceptions",
         "-fno-stack-protector",
-    ]))?;
-    println!("cargo::rustc-cfg=has_observer");
-    Ok(())
+    ]))
 }
 
 /// Where the drivers' headers are looked for. Those that scripts/with-sycl installs come first, since
 /// a distribution's are older.
-fn header_folders(toolchain: &Toolchain) -> Vec<PathBuf> {
+fn header_folders(sycl_headers: Option<PathBuf>) -> Vec<PathBuf> {
     let variable = |name| {
         println!("cargo::rerun-if-env-changed={name}");
         env::var_os(name).filter(|value| !value.is_empty())
@@ -103,7 +115,7 @@ fn header_folders(toolchain: &Toolchain) -> Vec<PathBuf> {
             variable("SYCL_CLOCK_DPCPP");
         }
     }
-    folders.push(toolchain.include_dir());
+    folders.extend(sycl_headers);
     folders.extend(SYSTEM.map(PathBuf::from));
     let toolkits = [variable("CUDA_HOME"), variable("CUDA_PATH"), Some("/usr/local/cuda".into())];
     for toolkit in toolkits.into_iter().flatten().map(PathBuf::from) {
@@ -127,7 +139,7 @@ pub fn includes(folder: &str) -> Result<String> {
     Ok(includes.concat())
 }
 
-pub fn run(command: &mut Command) -> Result<()> {
+fn run(command: &mut Command) -> Result<()> {
     let output = command.output().map_err(|error| format!("cannot run {command:?}: {error}"))?;
     if output.status.success() {
         return Ok(());

@@ -108,7 +108,7 @@ impl Instruments for Host {
     #[inline]
     fn submit(&self, instrument: Instrument) -> Result<()> {
         match instrument {
-            Instrument::Empty | Instrument::EmptyWithoutEvent => black_box(()),
+            Instrument::Empty => black_box(()),
             Instrument::Pace => {
                 let step = |value: u32, step| value.wrapping_mul(value).wrapping_add(step);
                 black_box((0..PACE_STEPS).fold(black_box(PACE_STEPS), step));
@@ -120,7 +120,7 @@ impl Instruments for Host {
                     self.flush.get_or_init(words).iter().step_by(WORDS_IN_A_LINE).sum::<u64>(),
                 );
             }
-            Instrument::Spin(ticks) | Instrument::SpinWithoutEvent(ticks) => {
+            Instrument::Spin(ticks) => {
                 let start = clock();
                 while clock() - start < ticks {}
             }

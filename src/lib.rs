@@ -33,7 +33,7 @@ mod base;
 
 mod backend;
 
-#[cfg(feature = "cli")]
+#[cfg(any(feature = "sycl", feature = "cuda"))]
 #[allow(unsafe_code)]
 mod observer;
 

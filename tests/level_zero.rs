@@ -114,6 +114,8 @@ fn an_old_driver_gets_immediate_command_lists() {
     let Some(queue) = queue_with("old-driver") else { return };
     let result = Bench::new().measure(&queue, |queue| spin(queue, MS / 10)).unwrap();
     assert_eq!(result.method, Method::GatedBatch);
+    // It cannot be asked about its lists either, so the gate alone answers.
+    assert!(result.warnings.contains(&Warning::NoRecords) && result.unseen.is_some(), "{result}");
 }
 
 #[test]

@@ -18,16 +18,11 @@ constexpr u32 kStalledReads = 1U << 20;
 // A probe takes the smallest of this many steps of the clock, since one read can skip ticks.
 constexpr u32 kProbedSteps = 16;
 
-// Both ways of launching it share this one kernel, so the first launch compiles it for both.
 struct empty_kernel {
   void operator()() const {}
 };
 
 sycl::event empty(sycl::queue& q) { return q.single_task(empty_kernel{}); }
-
-void empty_without_event(sycl::queue& q) {
-  sycl::ext::oneapi::experimental::single_task(q, empty_kernel{});
-}
 
 // Reads a value that the host may change while the kernel runs.
 //
@@ -101,10 +96,6 @@ sycl::event spin(sycl::queue& q, u64 ticks) {
   return q.single_task(spin_kernel<Clock>{ticks});
 }
 
-void spin_without_event(sycl::queue& q, u64 ns) {
-  sycl::ext::oneapi::experimental::single_task(q, spin_kernel<nanosecond_clock>{ns});
-}
-
 // Each work-group writes four values: its first timestamp, the ticks that `reads` more took, the
 // smallest step seen, and a sum that keeps the reads from being optimised away.
 template <class Clock>
@@ -135,13 +126,11 @@ void probe(sycl::queue& q, u64* out, u32 groups, u32 reads) {
 }
 
 SYCL_CLOCK_EXPORT_AS(builtin_empty, empty);
-SYCL_CLOCK_EXPORT_AS(builtin_empty_without_event, empty_without_event);
 SYCL_CLOCK_EXPORT_AS(builtin_fill, fill);
 SYCL_CLOCK_EXPORT_AS(builtin_gate, gate);
 SYCL_CLOCK_EXPORT_AS(builtin_pace, pace);
 SYCL_CLOCK_EXPORT_AS(builtin_flush, flush);
 SYCL_CLOCK_EXPORT_AS(builtin_spin_nanoseconds, spin<nanosecond_clock>);
-SYCL_CLOCK_EXPORT_AS(builtin_spin_without_event, spin_without_event);
 SYCL_CLOCK_EXPORT_AS(builtin_spin_cycles, spin<cycle_clock>);
 SYCL_CLOCK_EXPORT_AS(builtin_probe_nanoseconds, probe<nanosecond_clock>);
 SYCL_CLOCK_EXPORT_AS(builtin_probe_cycles, probe<cycle_clock>);

@@ -98,7 +98,7 @@ bool Channel::is_open() {
   if (!std::exchange(was_opened_, true)) {
     open();
   }
-  return header_ != nullptr;
+  return header_ != nullptr || sink_ != nullptr;
 }
 
 void Channel::open() {
@@ -156,6 +156,11 @@ bool Channel::wait_for_room(std::size_t bytes) {
 
 bool Channel::append(Tag tag, std::string_view fields, std::string_view text) {
   text = text.substr(0, kMostTextBytes);
+  if (sink_ != nullptr) {
+    body_.assign(fields).append(text);
+    sink_(tag, body_.data(), body_.size());
+    return true;
+  }
   const Frame frame{static_cast<std::uint32_t>(fields.size() + text.size()), tag};
   if (!wait_for_room(sizeof frame + frame.bytes)) {
     __atomic_fetch_add(&header_->lost, 1, __ATOMIC_RELAXED);
@@ -203,6 +208,13 @@ std::uint64_t Channel::submitted(std::int64_t at_ns, const Work& work) {
   const std::uint64_t id = next_command_.fetch_add(1, std::memory_order_relaxed);
   write(Tag::Submitted, Submitted{id, at_ns, work, this_thread()});
   return id;
+}
+
+// Both arguments must stay valid for good.
+SYCL_CLOCK_ENTRY void sycl_clock_attach(Channel::Sink sink, const char* cupti) {
+  is_attached = true;
+  places_of_cupti = cupti;
+  observe([&] { channel().attach(sink); });
 }
 
 }  // namespace sycl_clock::observer

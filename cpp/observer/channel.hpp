@@ -1,6 +1,6 @@
 // A channel carries one process's records to their reader. It is a file that both have mapped, so a
 // record is safe as soon as it is written, however the process ends. src/observer/channel.rs reads
-// it.
+// it. A reader in the same process gives a function instead, which gets each record.
 #pragma once
 
 #include <cstddef>
@@ -16,6 +16,13 @@ namespace sycl_clock::observer {
 
 class Channel {
  public:
+  using Sink = void (*)(Tag tag, const char* body, std::size_t bytes);
+  void attach(Sink sink) {
+    const std::lock_guard hold(lock_);
+    sink_ = sink;
+    was_opened_ = true;
+  }
+
   // Writes one record, and tells whether there was room for it. The first opens the channel.
   bool write(Tag tag, std::string_view fields, std::string_view text);
 
@@ -38,6 +45,10 @@ class Channel {
   std::uint32_t device(Device device, const std::string& model, const std::string& version,
                        const std::string& library, const std::string& driver = {});
 
+  void spent(std::int64_t began_ns, Cost cost) {
+    write(Tag::Spent, Spent{now_ns() - began_ns, this_thread(), cost});
+  }
+
   // Announces a command that this thread handed to the driver at the time `at_ns`. Gives its id.
   std::uint64_t submitted(std::int64_t at_ns, const Work& work);
 
@@ -56,6 +67,8 @@ class Channel {
   bool was_opened_ = false;
   // It is null if the process has no channel.
   Header* header_ = nullptr;
+  Sink sink_ = nullptr;
+  std::string body_;
   std::uint64_t written_ = 0;
   // The reader's count as it was last seen, and whether the reader stood still at that.
   std::uint64_t read_ = 0;
@@ -71,6 +84,9 @@ inline Work work_of(Action action, std::uint64_t bytes = 0, Place from = Place::
                     Place to = Place::Unknown) {
   return {bytes, {}, {}, 0, action, from, to, 0};
 }
+
+// The places in which to look for CUPTI, with a colon after each, if the process has attached.
+inline std::atomic<const char*> places_of_cupti{nullptr};
 
 inline Channel& channel() { return of_process<Channel>(); }
 

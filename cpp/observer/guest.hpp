@@ -38,6 +38,10 @@ void note_failure(const char* cause) noexcept;
 // The path of the library that holds a function.
 std::string library_of(const void* function);
 
+// Whether the process has loaded the observer itself, to time its own closures. A source then
+// records only between a `Request::Start` and a `Request::Stop`, and may meet objects that are older.
+inline std::atomic<bool> is_attached{false};
+
 // Whether the calling thread is in the observer's own code.
 inline thread_local bool is_inside = false;
 

@@ -13,13 +13,11 @@ void* loaded_symbol(const char* library, const char* name) {
   return handle == nullptr ? nullptr : dlsym(handle, name);
 }
 
-void* runtime_symbol() { return dlsym(RTLD_DEFAULT, "__sycl_register_lib"); }
-
 bool runtime_finds(rust::Str library) {
   const std::string name(library);
   // The runtime looks in its own folder first.
   Dl_info runtime{};
-  if (dladdr(runtime_symbol(), &runtime) != 0) {
+  if (dladdr(dlsym(RTLD_DEFAULT, "__sycl_register_lib"), &runtime) != 0) {
     const std::string path = runtime.dli_fname;
     if (access((path.substr(0, path.rfind('/') + 1) + name).c_str(), R_OK) == 0) {
       return true;

@@ -52,15 +52,6 @@ sycl::property_list properties_for(const sycl::device& device, bool profiling) {
              : in_order(profiling);
 }
 
-OwnQueues handles_of(const sycl::queue& main, const std::optional<sycl::queue>& lean,
-                     const std::optional<sycl::queue>& partner) {
-  if (partner && partner->is_in_order()) {
-    return {hooked_handle(*partner), hooked_handle(main), nullptr, true};
-  }
-  return {hooked_handle(main), hooked_handle(lean.value_or(main)),
-          partner ? hooked_handle(*partner) : nullptr, false};
-}
-
 sycl::usm::alloc usm_of(UsmKind kind) {
   if (kind == UsmKind::Device) {
     return sycl::usm::alloc::device;
@@ -75,7 +66,6 @@ Queue::Queue(sycl::queue queue, std::shared_ptr<Errors> errors, std::optional<sy
       lean_(twin_of(main_.value, errors)),
       partner_(std::move(partner)),
       is_unordered_(partner_.value && !partner_.value->is_in_order()),
-      handles_(handles_of(main_.value, lean_.value, partner_.value)),
       errors_(std::move(errors)),
       keeps_last_(main_.value.get_backend() == sycl::backend::opencl && has_profiling()) {
   watch(&main_.value);
@@ -110,6 +100,7 @@ std::unique_ptr<Queue> Queue::stopwatch() const {
 sycl::queue& Queue::current() const {
   // Only a change of the count matters, so it needs no locked addition.
   uses_.store(uses() + 1, std::memory_order_relaxed);
+  this_thread.switches += std::exchange(this_thread.latest_queue, this) == this ? 0 : 1;
   return lean_.value && lean_users_.load() > 0 ? *lean_.value : main_.value;
 }
 
@@ -148,11 +139,18 @@ void Queue::throw_pending() const {
   }
 }
 
+// The stream orders kernels across the twins, but not those that wait for a host task, as the work
+// behind an event of another context does. So the queue is drained on both sides of the change.
 void Queue::use_lean(bool lean) const {
-  if (lean_.value) {
-    lean_users_.fetch_add(lean ? 1 : -1);
-    drain();  // The stream orders kernels across the twins, but not host tasks.
+  if (!lean_.value) {
+    return;
   }
+  try {
+    drain();
+  } catch (const sycl::exception&) {  // NOLINT(bugprone-empty-catch): the next drain reports it.
+  }
+  lean_users_.fetch_add(lean ? 1 : -1);
+  drain();
 }
 
 std::unique_ptr<Event> Queue::tag() const {
@@ -164,10 +162,6 @@ std::unique_ptr<Event> Queue::tag() const {
 std::unique_ptr<Event> Queue::last_event() const {
   const std::lock_guard hold(last_lock_);
   return last_.value ? std::make_unique<Event>(*last_.value) : nullptr;
-}
-
-std::unique_ptr<Watch> Queue::watch_calls() const {
-  return handles_.marks == nullptr ? nullptr : std::make_unique<Watch>(handles_);
 }
 
 // Remembers the event of the latest submission, and wraps it for Rust. The runtime's
@@ -222,9 +216,6 @@ std::unique_ptr<Event> Queue::set_bytes(std::size_t to, std::uint8_t byte,
 [[gnu::flatten]] std::unique_ptr<Event> Queue::call(
     std::size_t function, rust::Slice<const std::size_t> arguments) const {
   using Exported = void(sycl::queue&, const void* const*, std::optional<sycl::event>*);
-  // Under OpenCL, profiling costs the device nothing, and lets a watch time such a queue's
-  // commands.
-  const ProfiledQueues of_the_callee(keeps_last_);
   return submitted(in_turn([&](sycl::queue& queue) {
     std::optional<sycl::event> event;
     pointer<Exported>(function)(queue, reinterpret_cast<const void* const*>(arguments.data()),

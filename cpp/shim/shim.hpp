@@ -16,13 +16,13 @@
 
 #include "lifetime.hpp"
 #include "rust/cxx.h"
-#include "watch.hpp"
 
 namespace sycl_clock::shim {
 
 // The cxx bridge generates the definitions of these types.
 struct CounterFacts;
 struct DeviceFacts;
+struct HostTimes;
 struct KernelArgument;
 struct KernelFacts;
 struct NativeHandles;
@@ -31,8 +31,6 @@ enum class UsmKind : std::uint8_t;
 
 // Finds a symbol in a library that is already loaded. It returns null if either is missing.
 void* loaded_symbol(const char* library, const char* name);
-// An address inside the SYCL runtime's own library.
-void* runtime_symbol();
 bool runtime_finds(rust::Str library);
 CounterFacts level_zero_counter(const sycl::device& device);
 void* cuda_context_of(void* stream);
@@ -88,6 +86,16 @@ struct Program : Held<sycl::kernel_bundle<sycl::bundle_state::executable>> {
   [[nodiscard]] std::unique_ptr<Kernel> kernel(rust::Str name) const;
 };
 
+// It has no destructor, so a thread can submit while it exits.
+inline thread_local struct {
+  const void* latest_queue;
+  std::uint64_t switches;
+  bool skips_turns;
+} this_thread;
+
+inline std::uint64_t queue_switches() noexcept { return this_thread.switches; }
+inline void skip_turns(bool skips) noexcept { this_thread.skips_turns = skips; }
+
 // An in-order queue. If it stands for an adopted queue that cannot be timed as it is, it has a
 // *partner* in the same context:
 //
@@ -130,9 +138,7 @@ class Queue {
   std::unique_ptr<Event> tag() const;
   std::unique_ptr<Event> last_event() const;
   std::unique_ptr<CudaEvent> cuda_event() const;
-  // It is null if the runtime's commands cannot be seen.
-  std::unique_ptr<Watch> watch_calls() const;
-  std::uint64_t latest_elsewhere() const noexcept { return latest_command_elsewhere(handles_); }
+  HostTimes host_times() const;
 
   std::size_t allocate(UsmKind kind, std::size_t bytes, std::size_t alignment) const;
   void release(std::size_t memory) const;
@@ -157,12 +163,11 @@ class Queue {
   static void send_on(sycl::queue& queue);
 
   // Calls `submit` with the queue to submit to. Its commands run after the earlier ones of an
-  // out-of-order partner, and before the later ones. In a batch of the engine, the watch keeps
-  // whole calls in order instead, without waiting for the owner's host tasks.
+  // out-of-order partner, and before the later ones.
   template <class Submit>
   std::invoke_result_t<Submit, sycl::queue&> in_turn(const Submit& submit) const {
     sycl::queue& queue = current();
-    if (!is_unordered_ || is_listened_to() || !partner_.value) {
+    if (!is_unordered_ || this_thread.skips_turns || !partner_.value) {
       return submit(queue);
     }
     join(queue, *partner_.value);
@@ -178,7 +183,6 @@ class Queue {
   // The runtime can crash if two threads use an out-of-order queue at once.
   mutable std::mutex partner_lock_;
   bool is_unordered_;
-  OwnQueues handles_;
   mutable std::atomic<int> lean_users_{0};
   mutable std::atomic<std::uint64_t> uses_{0};
   std::shared_ptr<Errors> errors_;

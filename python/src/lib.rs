@@ -22,4 +22,12 @@ mod _native {
         outcome::{Outcome, save},
         queue::Queue,
     };
+
+    /// The library that starts SYCL is imported after this module, and before any queue is timed.
+    #[cfg(feature = "sycl")]
+    #[pymodule_init]
+    fn init(_: &pyo3::Bound<'_, pyo3::types::PyModule>) -> pyo3::PyResult<()> {
+        sycl_clock::sycl::offer_layer();
+        Ok(())
+    }
 }

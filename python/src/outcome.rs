@@ -30,7 +30,8 @@ impl Outcome {
         fields["name"] = name.into();
         fields["gflops"] = measurement.gflops().into();
         fields["gigabytes_per_second"] = measurement.gigabytes_per_second().into();
-        let (text, advice) = (measurement.to_string(), advice(&measurement.warnings));
+        let (text, mut advice) = (measurement.to_string(), advice(&measurement.warnings));
+        advice.extend(measurement.unseen.clone());
         let mut results = Results::new();
         results.add(name, measurement);
         Self { json: fields.to_string(), text, advice, results }

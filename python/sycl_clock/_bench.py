@@ -147,8 +147,9 @@ def do_bench(
     # With no time at all Triton still makes a call, and the engine takes one sample.
     bench = _native.Bench(cache=cache, budget_ms=max(warmup + rep, 1))
     result = Measurement(_run(queue, lambda on: bench.measure(on, "fn", work, None), fn))
-    times = [max(ns - result.floor_ns, _LEAST_NS) / 1e6 for ns in result.samples_ns]
-    if quantiles is None and return_mode == "mean" and result.calls:
+    net_ns = result.net_samples_ns or [ns - result.floor_ns for ns in result.samples_ns]
+    times = [max(ns, _LEAST_NS) / 1e6 for ns in net_ns]
+    if quantiles is None and return_mode == "mean" and result.calls and not result.net_samples_ns:
         # A sample can be the median of a batch, which leaves out the rare slow calls.
         return max(result.calls["mean_ns"] - result.floor_ns, _LEAST_NS) / 1e6
     if quantiles is None:

@@ -80,10 +80,15 @@ class Measurement(_Result):
     calls: dict[str, float] | None
     commands: list[dict[str, Any]]
     conditions: dict[str, Any] | None
+    unseen: str | None
+    """Why the commands could not be seen, if they could not."""
+    net_samples_ns: list[float]
+    """The samples' net times, for a function that waits. Its floor varies from call to call."""
 
     def __init__(self, outcome: _native.Outcome) -> None:
         # A saved result leaves these out where they are not known.
         self.calls, self.commands, self.conditions = None, [], None
+        self.unseen, self.net_samples_ns = None, []
         super().__init__(outcome)
         if self.calls:
             # This is no time, and serves only to pool measurements.

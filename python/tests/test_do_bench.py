@@ -5,7 +5,7 @@ import math
 from types import SimpleNamespace
 
 import pytest
-from sycl_clock import _bench, do_bench
+from sycl_clock import _bench, do_bench, timed_regions
 
 
 def test_it_gives_milliseconds_of_device_time(library):
@@ -28,6 +28,24 @@ def test_dpnp_work_that_onemkl_does_in_a_host_task_is_counted():
     assert do_bench(lambda: x @ x, cache="warm", return_mode="median") > 0.01
 
 
+@pytest.mark.parametrize("name", ["add", "exp", "sin"])
+def test_dpnp_work_that_onemkl_does_within_the_call_is_counted(name):
+    dpnp = pytest.importorskip("dpnp")
+    x = dpnp.ones(1 << 24, dtype="f4")
+    if not x.sycl_device.is_cpu:
+        pytest.skip("it needs the CPU device")
+    y = dpnp.empty_like(x)
+
+    def work():
+        getattr(dpnp, name)(*[x] * (1 + (name == "add")), out=y)
+
+    # Each moves 128 MiB or more, which no CPU here does in 1 ms.
+    assert min(do_bench(work, return_mode="min") for _ in range(3)) > 1
+    with timed_regions(x.sycl_queue) as regions:
+        work()
+    assert regions.laps[0].device_ms > 1
+
+
 def test_its_first_arguments_are_tritons():
     ours = list(inspect.signature(do_bench).parameters.values())
     theirs = inspect.signature(pytest.importorskip("triton.testing").do_bench).parameters.values()
@@ -39,7 +57,7 @@ def test_its_first_arguments_are_tritons():
 @pytest.fixture
 def samples_of_1_2_3_and_10_ms(monkeypatch):
     samples = [ms * 1e6 + 500 for ms in (3, 10, 1, 2)]
-    outcome = SimpleNamespace(floor_ns=500, samples_ns=samples, calls=None)
+    outcome = SimpleNamespace(floor_ns=500, samples_ns=samples, net_samples_ns=[], calls=None)
     monkeypatch.setattr(_bench, "_run", lambda *_: outcome)
     monkeypatch.setattr(_bench, "Measurement", lambda outcome: outcome)
     return outcome
@@ -48,6 +66,12 @@ def samples_of_1_2_3_and_10_ms(monkeypatch):
 def test_the_mean_is_that_of_the_calls_with_the_rare_slow_ones(samples_of_1_2_3_and_10_ms):
     samples_of_1_2_3_and_10_ms.calls = {"mean_ns": 7e6 + 500}
     assert do_bench(print) == 7
+
+
+def test_a_function_that_waits_has_none_of_the_hosts_noise(samples_of_1_2_3_and_10_ms):
+    samples_of_1_2_3_and_10_ms.calls = {"mean_ns": 7e6 + 500}
+    samples_of_1_2_3_and_10_ms.net_samples_ns = [1e6, 2e6]
+    assert do_bench(print) == 1.5
 
 
 @pytest.mark.usefixtures("samples_of_1_2_3_and_10_ms")

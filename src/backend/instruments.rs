@@ -90,16 +90,12 @@ pub(crate) trait Instruments: Timeline {
 pub enum Instrument {
     /// Does nothing.
     Empty,
-    /// Does nothing, and asks for no event.
-    EmptyWithoutEvent,
     /// Runs [`PACE_STEPS`] dependent steps, so that its time shows the speed of the core.
     Pace,
     /// Evicts the device's caches.
     Flush,
     /// Runs for the given number of ticks of the clock that kernels can read.
     Spin(u64),
-    /// Runs for so many nanoseconds, and asks for no event. Only a device with uneven launches gets it.
-    SpinWithoutEvent(u64),
 }
 
 /// Which of a device's timestamps can be trusted.

@@ -8,17 +8,17 @@ mod instruments;
 #[cfg(any(feature = "sycl", feature = "cuda"))]
 #[allow(unsafe_code, reason = "it is the part of two back ends that calls NVML")]
 pub mod nvml;
+pub mod records;
 #[cfg(test)]
 pub mod scripted;
 pub mod stamps;
 mod submission;
 mod timeline;
-pub mod watch;
 
 pub(crate) use instruments::{
     GateFacts, Instrument, Instruments, KernelClock, Learned, PACE_STEPS, Stamping, flush_bytes,
 };
-pub(crate) use submission::{Lean, Submission};
+pub(crate) use submission::{HostTimes, Lean, Submission};
 pub(crate) use timeline::Timeline;
 
 use crate::Result;

@@ -1,12 +1,12 @@
 //! A simulated device on a simulated clock. It lets tests see faults that no device at hand has.
 
-mod watch;
+mod records;
 
 use super::{
-    Instrument, Instruments, KernelClock, Learned, Stamping, Submission, Timeline,
+    HostTimes, Instrument, Instruments, KernelClock, Learned, Stamping, Submission, Timeline,
     health::{Conditions, Limits, Sensors},
-    stamps::{Counter, Stamps},
-    watch::{Interval, Watch},
+    records::{Kind, Recorder},
+    stamps::{Counter, Interval, Stamps},
 };
 use crate::{Backend, Error, Hardware, Result};
 use std::{
@@ -18,6 +18,8 @@ pub const US: i64 = 1_000;
 pub const MS: i64 = 1_000_000;
 /// What every command costs the device, beyond its own duration.
 pub const OVERHEAD_NS: i64 = 1_500;
+/// What a launch costs more while it is recorded.
+const RECORD_NS: i64 = 250;
 
 /// How the simulated device behaves.
 #[derive(Clone)]
@@ -40,18 +42,20 @@ pub struct Script {
     pub clock_rate: f64,
     /// Gates never see the host's write, and run to their limit.
     pub blind_gates: bool,
-    /// What the device saves on a launch that signals no event.
-    pub signal_ns: i64,
-    /// Each command costs the device a random extra time of up to this much.
+    /// Each launch costs the device a random extra time of up to this much.
     pub jitter_ns: i64,
-    /// A command's time is rounded up to the next multiple of this, unless it is 0.
+    /// The next launch comes later by what a command's time lacks of a multiple of this, unless it is 0.
     pub launch_step_ns: i64,
     /// Gives only the difference of two marks, in `float` milliseconds, as CUDA does.
     pub gives_differences: bool,
     /// Entering lean mode takes effect, and then fails.
     pub lean_fails: bool,
-    /// Whether a watch can see its commands.
-    pub is_watched: bool,
+    /// Whether its commands can be recorded. That slows launches, unless they are all stamped.
+    pub has_records: bool,
+    /// While they are, each kernel of the closure takes this much longer.
+    pub slowed_by_records_ns: i64,
+    pub is_unordered: bool,
+    pub is_cpu: bool,
     /// It has sensors, and its clock is at 3/4 of its top until so long after its start.
     pub ramps_after_ns: Option<i64>,
 }
@@ -70,12 +74,14 @@ impl Default for Script {
             kernel_clock: Some(KernelClock::Nanoseconds),
             clock_rate: 1.0,
             blind_gates: false,
-            signal_ns: 0,
             jitter_ns: 0,
             launch_step_ns: 0,
             gives_differences: false,
             lean_fails: false,
-            is_watched: true,
+            has_records: true,
+            slowed_by_records_ns: 0,
+            is_unordered: false,
+            is_cpu: false,
             ramps_after_ns: None,
         }
     }
@@ -96,9 +102,17 @@ impl Script {
 /// When a command started and ended, once it has run.
 type Times = Arc<Mutex<(i64, i64)>>;
 
+/// What is recorded: a command with the number of its queue, or a wait.
+enum Entry {
+    Ran(Kind, u64, Times),
+    Waited,
+}
+
 struct Command {
     submitted: i64,
     ns: i64,
+    /// The time before the next command can start, beyond the usual.
+    rest_ns: i64,
     times: Times,
 }
 
@@ -114,8 +128,10 @@ struct State {
     pairs_read: u64,
     longest_backlog: usize,
     flushes: usize,
-    /// For each launch since a watch last cleared this, whether it asked for an event.
-    launches: Vec<bool>,
+    log: Option<Vec<Entry>>,
+    host_times: HostTimes,
+    /// When the other queue has ended its work.
+    other_queue_ends: i64,
     lean_users: i32,
     /// The next pace kernel ends as soon as it starts.
     skips_pace: bool,
@@ -144,26 +160,51 @@ impl Scripted {
     }
 
     pub fn kernel(&self, ns: i64) -> Result<()> {
-        self.state().launches.push(true);
-        self.enqueue(ns)
+        let slowed_ns = if self.is_recording() { self.0.script.slowed_by_records_ns } else { 0 };
+        self.enqueue(Some(Kind::Kernel), ns + slowed_ns)
     }
 
-    pub fn kernel_without_event(&self, ns: i64) -> Result<()> {
-        self.state().launches.push(false);
-        self.enqueue(ns - self.0.script.signal_ns)
+    /// Runs a kernel on another queue of the device, where it starts at once.
+    pub fn kernel_elsewhere(&self, ns: i64) -> Result<()> {
+        let state = &mut *self.state();
+        state.now += self.0.script.launch_ns;
+        let start = state.now.max(state.other_queue_ends) + OVERHEAD_NS / 3;
+        state.other_queue_ends = start + ns + OVERHEAD_NS * 2 / 3;
+        let times = Arc::new(Mutex::new((start, state.other_queue_ends)));
+        state.log.iter_mut().for_each(|log| log.push(Entry::Ran(Kind::Kernel, 1, times.clone())));
+        Ok(())
     }
 
-    fn enqueue(&self, ns: i64) -> Result<()> {
+    /// Holds the queue as a host task does, which no record shows.
+    pub fn host_task(&self, ns: i64) -> Result<()> {
+        self.state().host_times.tasks_ns += US;
+        self.enqueue(None, ns)
+    }
+
+    /// Computes on the calling thread.
+    pub fn compute(&self, ns: i64) {
+        self.state().host_times.caller_ns += ns;
+        self.sleep(ns);
+    }
+
+    pub fn is_recording(&self) -> bool {
+        self.state().log.is_some()
+    }
+
+    fn enqueue(&self, kind: Option<Kind>, ns: i64) -> Result<()> {
+        let Script { launch_step_ns: step, jitter_ns, stamping, .. } = self.0.script;
         let ns = if self.clock_is_low() { ns * 4 / 3 } else { ns };
-        let step = self.0.script.launch_step_ns;
-        let ns = if step > 0 { ns + step - ns.rem_euclid(step) } else { ns };
-        let mut state = self.state();
-        let ns = ns + fastrand::Rng::with_seed(state.now as u64).i64(0..=self.0.script.jitter_ns);
+        let state = &mut *self.state();
+        let rest_ns = fastrand::Rng::with_seed(state.now as u64).i64(0..=jitter_ns)
+            + if step > 0 { step - ns.rem_euclid(step) } else { 0 }
+            + if state.log.is_some() && stamping == Stamping::Marks { RECORD_NS } else { 0 };
         state.now += self.0.script.launch_ns;
         state.last = Times::default();
-        let command =
-            Command { submitted: state.now, ns: ns * state.slowdown, times: state.last.clone() };
-        state.pending.push(command);
+        let (ns, times) = (ns * state.slowdown, state.last.clone());
+        if let Some((log, kind)) = state.log.as_mut().zip(kind) {
+            log.push(Entry::Ran(kind, 0, times.clone()));
+        }
+        state.pending.push(Command { submitted: state.now, ns, rest_ns, times });
         state.longest_backlog = state.longest_backlog.max(state.pending.len());
         Ok(())
     }
@@ -246,6 +287,7 @@ impl Timeline for Scripted {
     /// ends.
     fn wait_until(&self, _: Option<&Mark>) -> Result<()> {
         let state = &mut *self.state();
+        state.log.iter_mut().for_each(|log| log.push(Entry::Waited));
         let mut free = 0;
         for command in state.pending.drain(..) {
             if command.submitted > state.gate_closed {
@@ -254,6 +296,7 @@ impl Timeline for Scripted {
             let start = free.max(command.submitted) + OVERHEAD_NS / 3;
             free = start + command.ns + OVERHEAD_NS * 2 / 3;
             *command.times.lock().unwrap() = (start, free);
+            free += command.rest_ns;
         }
         state.now = state.now.max(free).max(state.gate_ends) + US;
         Ok(())
@@ -261,7 +304,7 @@ impl Timeline for Scripted {
 
     fn mark(&self) -> Result<Mark> {
         let previous = self.state().last.clone();
-        self.kernel(0)?;
+        self.enqueue(Some(Kind::Empty), 0)?;
         let state = self.state();
         Ok(Mark {
             submitted: state.now,
@@ -311,10 +354,17 @@ impl Submission for Scripted {
         if self.0.script.lean_fails { Err(Error::other("the device is lost")) } else { Ok(()) }
     }
 
-    fn watch(&self) -> Result<Option<Box<dyn Watch>>> {
-        let device = self.clone();
-        let launches = Box::new(move || std::mem::take(&mut device.state().launches));
-        Ok(self.0.script.is_watched.then(|| watch::counting(launches)))
+    fn recorder(&self) -> Option<Box<dyn Recorder>> {
+        self.0.script.has_records.then(|| Box::new(records::Of(self.clone())) as _)
+    }
+
+    fn is_unordered(&self) -> bool {
+        self.0.script.is_unordered
+    }
+
+    fn host_times(&self) -> Result<HostTimes> {
+        let HostTimes { caller_ns, tasks_ns } = self.state().host_times;
+        Ok(HostTimes { caller_ns, tasks_ns: tasks_ns + 1 })
     }
 }
 
@@ -328,6 +378,10 @@ impl Sensors for Scripted {
 impl Instruments for Scripted {
     fn stamping(&self) -> Stamping {
         self.0.script.stamping
+    }
+
+    fn runs_on_host_cores(&self) -> bool {
+        self.0.script.is_cpu
     }
 
     fn has_uneven_launches(&self) -> bool {
@@ -375,16 +429,14 @@ impl Instruments for Scripted {
 
     fn submit(&self, instrument: Instrument) -> Result<()> {
         match instrument {
-            Instrument::Empty => self.kernel(0),
-            Instrument::EmptyWithoutEvent => self.kernel_without_event(0),
-            Instrument::SpinWithoutEvent(ns) => self.kernel_without_event(ns as i64),
+            Instrument::Empty => self.enqueue(Some(Kind::Empty), 0),
             Instrument::Pace => {
                 let skipped = std::mem::take(&mut self.state().skips_pace);
-                self.kernel(if skipped { 0 } else { 30 * US })
+                self.enqueue(Some(Kind::Pace), if skipped { 0 } else { 30 * US })
             }
             Instrument::Flush => {
                 self.state().flushes += 1;
-                self.kernel(700 * US)
+                self.enqueue(Some(Kind::OtherInstrument), 700 * US)
             }
             // A cycle takes half a nanosecond.
             Instrument::Spin(ticks) => self.kernel(

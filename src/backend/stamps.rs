@@ -2,7 +2,6 @@
 //!
 //! A *marker*, or mark, is a point in a queue whose time the device records.
 
-use super::watch::Interval;
 use crate::Fault;
 
 /// A time of fewer ticks than this is too coarse, since one tick is then over a quarter of it.
@@ -26,7 +25,7 @@ impl Counter {
 
     /// Makes the counter wrap at a width of `bits`. If the period does not fit in 63 bits, the
     /// counter is taken never to wrap.
-    #[cfg(any(feature = "sycl", test))]
+    #[cfg(any(feature = "sycl", feature = "cuda", test))]
     pub fn wrapping_at(self, bits: u32) -> Self {
         let period_ns = (self.tick_ns * f64::from(bits).exp2()).round();
         let fits = (1.0..i64::MAX as f64).contains(&period_ns);
@@ -46,6 +45,19 @@ impl Counter {
             (_, Some(Fault::Coarse)) => Err(Fault::Unresolved),
             (ns, _) => Ok(ns as u64),
         }
+    }
+}
+
+/// A stretch of the device's clock.
+#[derive(Clone, Copy, Debug)]
+pub struct Interval {
+    pub start_ns: i64,
+    pub end_ns: i64,
+}
+
+impl Interval {
+    pub fn ns(&self) -> f64 {
+        (self.end_ns - self.start_ns) as f64
     }
 }
 

@@ -1,10 +1,9 @@
 //! What a queue can tell, or change, about the way in which its work is submitted.
 
-use super::{timeline::Timeline, watch::Watch};
+use super::{records::Recorder, timeline::Timeline};
 use crate::Result;
 
-/// The optional controls over how work is submitted. Only SYCL queues have any, so every method has
-/// a default.
+/// The optional controls over how work is submitted. Every method has a default.
 pub(crate) trait Submission: Timeline {
     /// Enters or leaves *lean mode*, in which commands carry no timestamps of their own if that
     /// makes them cheaper. Calls nest, and one that fails has still taken effect. Use [`Lean`].
@@ -23,16 +22,33 @@ pub(crate) trait Submission: Timeline {
         None
     }
 
-    /// Gives a number that changes whenever the calling thread submits to another queue, if that
-    /// can be seen.
-    fn latest_elsewhere(&self) -> u64 {
+    /// Gives a number that changes whenever the calling thread submits through another of this
+    /// crate's queues than the one before, if that can be seen.
+    fn queue_switches(&self) -> u64 {
         0
     }
 
-    /// Starts to watch the calling thread's commands, if they can be seen.
-    fn watch(&self) -> Result<Option<Box<dyn Watch>>> {
-        Ok(None)
+    /// Gives a recorder of the commands of this queue's API, if that has any.
+    fn recorder(&self) -> Option<Box<dyn Recorder>> {
+        None
     }
+
+    /// Whether the queue stands for an adopted out-of-order one.
+    fn is_unordered(&self) -> bool {
+        false
+    }
+
+    fn host_times(&self) -> Result<HostTimes> {
+        Ok(HostTimes::default())
+    }
+}
+
+/// The processor time of the host's threads that can do a call's work. A time that is unknown is 0.
+#[derive(Clone, Copy, Default)]
+pub struct HostTimes {
+    pub caller_ns: i64,
+    /// That of the runtime's thread for host tasks, which stands still unless one runs.
+    pub tasks_ns: i64,
 }
 
 /// Keeps a queue in lean mode until it is dropped.

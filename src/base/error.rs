@@ -60,12 +60,8 @@ pub enum Error {
         "this queue has no profiling: make it with Queue::new, or with enable_profiling in C++"
     )]
     NoProfiling,
-    /// [`Bench`](crate::Bench) was given an adopted out-of-order queue, with a runtime whose commands
-    /// it cannot see.
-    #[error(
-        "the queue is out of order, and only the runtime of DPC++ 2025.3 lets the engine keep its \
-         calls apart: create it with sycl::property::queue::in_order"
-    )]
+    /// Nothing gives this error, since an adopted out-of-order queue can always be timed.
+    #[error("the queue is out of order")]
     OutOfOrderQueue,
     /// A buffer was used with a queue that cannot reach its memory.
     #[error(

@@ -13,6 +13,15 @@ const MAD_TO_DEVIATION: f64 = 1.4826;
 /// for a 95% interval.
 const BLOCKS: usize = 10;
 
+/// The mean of the values within a clock's `tick` of their median. Outliers do not move it, and unlike
+/// the median it can lie between two ticks.
+pub fn mean_near_median(values: impl IntoIterator<Item = f64>, tick: f64) -> Option<f64> {
+    let Sorted(values) = Sorted::new(values);
+    let middle = [values.get(values.len().checked_sub(1)? / 2)?, &values[values.len() / 2]];
+    let near = values.iter().filter(|&value| (middle[0] - tick..=middle[1] + tick).contains(value));
+    Some(near.clone().sum::<f64>() / near.count() as f64)
+}
+
 /// Values in ascending order, of which there is at least one.
 pub struct Sorted(Vec<f64>);
 

@@ -100,9 +100,9 @@ impl StreamInstruments {
 
     pub fn submit(&self, instrument: Instrument) -> Result<()> {
         let (kernel, words): (_, &[u64]) = match instrument {
-            Instrument::Empty | Instrument::EmptyWithoutEvent => (&self.empty, &[]),
+            Instrument::Empty => (&self.empty, &[]),
             Instrument::Pace => (&self.pace, &[self.address(&self.sink), PACE_STEPS.into()]),
-            Instrument::Spin(ticks) | Instrument::SpinWithoutEvent(ticks) => (&self.spin, &[ticks]),
+            Instrument::Spin(ticks) => (&self.spin, &[ticks]),
             Instrument::Flush => return self.flush(),
         };
         // SAFETY: The arguments match the PTX. Only the pace kernel touches memory: its one word.

@@ -7,8 +7,10 @@ use crate::{
         Instrument, Instruments, Learned, Stamping, Submission, Timeline,
         cuda_events::{self, Pooled},
         health::{Limits, Sensors},
+        records::Recorder,
         stamps::Stamps,
     },
+    observer::{record::Api, recorder::recorder},
 };
 use cudarc::driver::{CudaEvent, sys::CUevent_flags};
 
@@ -52,7 +54,11 @@ impl Timeline for Stream {
     }
 }
 
-impl Submission for Stream {}
+impl Submission for Stream {
+    fn recorder(&self) -> Option<Box<dyn Recorder>> {
+        Some(recorder(Api::Cuda))
+    }
+}
 
 impl Instruments for Stream {
     fn has_uneven_launches(&self) -> bool {

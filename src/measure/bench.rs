@@ -34,14 +34,14 @@ const SUSTAINED_PRECISION: f64 = 0.01;
 /// The load before each of its samples, as a share of the budget. By default that is 50 ms, beside
 /// which the device's short rest after a sample does not count.
 const LOAD_SHARE: f64 = 1.0 / 640.0;
-/// Finding the shares of a call's commands may take this share of the budget.
+/// The survey after a warm-up may take this share of the budget.
 const SURVEY_SHARE: f64 = 1.0 / 16.0;
 
 /// Measures the true device time of a closure that submits work.
 ///
 /// The closure is called many times, with the queue to submit to. It should only submit. One that
 /// waits, frees memory, sleeps or panics does no harm, but may cost a [`Warning`](crate::Warning).
-/// On NVIDIA through SYCL, events made inside it have no timestamps of their own.
+/// On a GPU through SYCL, events made inside it may have no timestamps of their own.
 ///
 /// ```
 /// # use sycl_clock::{Bench, Host, check::spin};
@@ -77,7 +77,7 @@ impl Default for Bench {
 
 impl Bench {
     /// Stops at a precision of 0.5%, or after 0.4 s. A slow kernel gets up to 15 s for six samples.
-    /// A steady kernel on a warm GPU needs only eight batches of about a millisecond.
+    /// A steady kernel on a warm GPU needs only eight short batches.
     pub fn new() -> Self {
         Self {
             budget: BUDGET,
@@ -222,7 +222,16 @@ impl Bench {
         // On the host's cores, what other processes do shows only over a longer time.
         let may_skip = !self.sustained && !backend.runs_on_host_cores();
         let (compiled, mut counted, mut has_skipped) = (backend.now(), 0, false);
-        let stop = rounds::run(&mut all, Series::take, |all| {
+        let may_skip = may_skip && N == 1;
+        all[0].hurry(may_skip && pacing.may_skip_warm_up());
+        let take = |one: &mut Series<B>| {
+            one.take().map(|()| {
+                if N > 1 {
+                    one.rest()
+                }
+            })
+        };
+        let stop = rounds::run(&mut all, take, |all| {
             let elapsed = backend.now() - compiled;
             if let [one] = &mut all[..]
                 && may_skip
@@ -234,9 +243,11 @@ impl Bench {
                 has_skipped = true;
                 return Some(Stop::Precision);
             }
+            all[0].hurry(may_skip && pacing.may_skip_warm_up());
             let is_steady = || all.iter().all(Series::is_steady);
             if pacing.ends_warm_up(elapsed, is_steady, || ramp.is_over(elapsed)) {
-                all.iter_mut().for_each(Series::end_warm_up);
+                let survey_ns = SURVEY_SHARE * nanos(self.budget);
+                all.iter_mut().for_each(|one| one.end_warm_up(survey_ns));
                 counted = 0;
             }
             counted +=
@@ -255,9 +266,9 @@ impl Bench {
             all.iter_mut().for_each(|one| one.forget(surplus));
         }
         ramp.end(backend.now() - compiled, all[0].speed());
-        let (conditions, survey_ns) = (ramp.conditions(), SURVEY_SHARE * nanos(self.budget));
+        let conditions = ramp.conditions();
         let busy_cores = load.cores().filter(|_| !has_skipped);
-        all.iter_mut().try_for_each(|one| one.list_commands(survey_ns, self.stretches))?;
+        all.iter_mut().for_each(Series::rest);
 
         let wall_ns = nanos(backend.now() - began);
         let mut measurements: [_; N] = std::array::from_fn(|index| Measurement {

@@ -85,8 +85,8 @@ pub struct Command {
     pub name: String,
     /// How many of them one call submits.
     pub count: u32,
-    /// Their share of the net times of all commands, from 0 to 1. It is unknown if the budget left
-    /// no time to find it, or if a queue is of another context.
+    /// Their share of the net times of all commands, from 0 to 1. It is unknown if one of them has
+    /// no timestamps.
     pub share: Option<f64>,
     /// Whether they go to a queue other than the one that is timed.
     pub on_other_queue: bool,

@@ -2,7 +2,7 @@
 //!
 //! The *floor* is the time that an empty kernel reads, and a *net time* is a time less its floor.
 
-use super::{CallTimes, Measurement, Warning, rounds, sharing::Allowance};
+use super::{CallTimes, Measurement, Method, Warning, rounds, sharing::Allowance};
 use crate::{
     Error, Nanos, Result,
     base::stats::{FEWEST_SAMPLES, Sorted, Z99, median, series_interval},
@@ -100,8 +100,8 @@ impl Estimate {
     /// Estimates the speed-up of two closures that were sampled in pairs on one queue.
     fn paired(pairs: &[Pair]) -> Self {
         let (floors, of_net_times) = floors_to_subtract(medians(pairs));
-        // The floor is the queue's, not either side's. One value for both adds no noise.
-        let ratios = ratios(pairs, [(floors[0] + floors[1]) / 2.0; 2]);
+        // One floor for both adds no noise, and a side's further launches then count against it.
+        let ratios = ratios(pairs, [floors[0].min(floors[1]); 2]);
         let (speedup, interval) = (ratios.median(), ratios.interval(Z99));
         Self { speedup, interval, of_net_times, samples: pairs.len() }
     }
@@ -242,8 +242,12 @@ impl Comparison {
         warnings.extend((estimate.samples < FEWEST_SAMPLES).then_some(Warning::FewSamples));
         let same_hardware = baseline.hardware == candidate.hardware;
         warnings.extend((!same_hardware).then_some(Warning::DifferentHardware));
-        let way = |side: &Measurement| (side.method, side.cache, side.sustained);
-        let same_way = way(&baseline) == way(&candidate);
+        // A time from records stands for the gated one.
+        let (methods, way) = ([baseline.method, candidate.method], |side: &Measurement| {
+            (side.cache, side.sustained)
+        });
+        let are_gated = methods.contains(&Method::Recorded) && !methods.contains(&Method::Ungated);
+        let same_way = way(&baseline) == way(&candidate) && (methods[0] == methods[1] || are_gated);
         warnings.extend((!same_way).then_some(Warning::DifferentMethod));
         warnings.sort();
         warnings.dedup();
@@ -285,6 +289,7 @@ pub(super) fn pool(parts: &[&Measurement]) -> Measurement {
         submit_ns: middle(|part| part.submit_ns),
         samples: parts.len(),
         samples_ns,
+        net_samples_ns: Vec::new(),
         wall_ns: parts.iter().map(|part| part.wall_ns).sum(),
         warnings,
         ..parts[0].clone()

@@ -101,8 +101,6 @@ fn device_time<B: Backend, T>(
     is_net: bool,
 ) -> Result<Duration> {
     let mut sampler = vec![Sampler::new(backend, Job::new(work), Regime::default())?];
-    // The sampler must have seen a call, to know its floor.
-    sampler[0].caller.host_time()?;
     let (left, mut ns, mut saw_work) = (Cell::new(iterations), 0.0, false);
     let take = |sampler: &mut Sampler<B>| {
         let sample = sampler.sample(left.get())?;

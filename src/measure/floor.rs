@@ -38,18 +38,14 @@ impl Floor {
         (0..self.place).try_for_each(|_| backend.submit(Instrument::Empty))
     }
 
-    /// Queues `count` kernels, of which so many are `eventless`, and gives the time that they wait.
-    pub fn submit<B: Backend>(&self, backend: &B, count: u32, eventless: u32) -> Result<f64> {
-        let mut total_ns = 0;
+    /// Queues `count` kernels, which are all empty unless they `may_wait`, and gives the time that
+    /// they wait.
+    pub fn submit<B: Backend>(&self, backend: &B, count: u32, may_wait: bool) -> Result<f64> {
+        let (waits, mut total_ns) = (self.is_varied && may_wait, 0);
         for index in 0..count {
-            let ns = u64::from(index * STRIDE % count) * WAIT_STEP_NS;
-            backend.submit(match (self.is_varied, index < eventless) {
-                (false, false) => Instrument::Empty,
-                (false, true) => Instrument::EmptyWithoutEvent,
-                (true, false) => Instrument::Spin(ns),
-                (true, true) => Instrument::SpinWithoutEvent(ns),
-            })?;
-            total_ns += if self.is_varied { ns } else { 0 };
+            let ns = if waits { u64::from(index * STRIDE % count) * WAIT_STEP_NS } else { 0 };
+            backend.submit(if waits { Instrument::Spin(ns) } else { Instrument::Empty })?;
+            total_ns += ns;
         }
         Ok(total_ns as f64)
     }

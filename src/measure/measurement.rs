@@ -28,6 +28,9 @@ pub enum Method {
     /// The device does not see the host open a gate, so the calls were queued behind a kernel of
     /// fixed length. They were timed as behind a gate and the time is as true, but it takes longer.
     Delayed,
+    /// No gate could hold all of a call, as when it is very long or uses other queues. So its time
+    /// was put together from its commands' records and the cost of their launches.
+    Recorded,
 }
 
 /// Why sampling ended.
@@ -64,8 +67,8 @@ pub struct Measurement {
     /// The *floor*, which is what the same method reads for the call if its kernels are empty.
     /// Where commands cannot be seen, it is that of one kernel.
     pub floor_ns: f64,
-    /// The *net time*, which is the measured time less the floor, and so the kernels' own. It is
-    /// never negative.
+    /// The *net time*, which is the measured time less the floor: the time for which the device was
+    /// busy with the call's commands. It is never negative.
     pub net_ns: f64,
     /// A 95% confidence interval for the median.
     pub interval_ns: [f64; 2],
@@ -83,6 +86,10 @@ pub struct Measurement {
     pub batch: u32,
     /// The samples, in the order taken.
     pub samples_ns: Vec<f64>,
+    /// The samples' net times, where they vary apart from the floor, as those of a closure that
+    /// waits do.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) net_samples_ns: Vec<f64>,
     /// The host time of the first call, which compiles the kernel and is not sampled.
     pub first_call_ns: f64,
     /// How long the whole measurement took, with all compilation.
@@ -106,9 +113,12 @@ pub struct Measurement {
     /// The mean and the extremes of single calls.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub calls: Option<CallTimes>,
-    /// What one call submits. It is empty where that cannot be seen, as on a CUDA stream.
+    /// What one call submits. It is empty where that cannot be seen.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub commands: Vec<Command>,
+    /// Why the commands could not be seen, if there is a [`Warning::NoRecords`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unseen: Option<String>,
     /// Whether the device was kept under load, by [`Bench::sustained`](crate::Bench::sustained).
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub sustained: bool,
@@ -200,6 +210,7 @@ impl fmt::Display for Measurement {
             let share = share.map(|share| format!("{:.0}% in ", 100.0 * share)).unwrap_or_default();
             write!(f, "\n  {share}{count} of {}", plain_text(name))?;
         }
+        self.unseen.iter().try_for_each(|why| write!(f, "\n  note: {}", plain_text(why)))?;
         self.warnings.iter().try_for_each(|warning| write!(f, "\n  warning: {warning}"))
     }
 }

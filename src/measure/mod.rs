@@ -6,7 +6,6 @@ mod breakdown;
 mod caller;
 mod calls;
 pub mod check;
-mod commands;
 mod compare;
 #[cfg(feature = "criterion")]
 mod criterion;
@@ -16,11 +15,14 @@ mod job;
 mod measurement;
 mod pacing;
 mod ramp;
+mod reading;
+mod recorded;
 pub mod results;
 mod rounds;
 mod sampler;
 mod series;
 mod sharing;
+mod survey;
 mod technique;
 #[cfg(test)]
 mod tests;

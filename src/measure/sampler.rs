@@ -9,17 +9,26 @@ use super::{
     floor::Floor,
     gate::Gatekeeper,
     job::Job,
+    reading::{self, Way},
+    recorded::Call,
+    survey::Survey,
     technique::{self, Reading, Technique},
 };
 use crate::{
     Backend, Error, Method, Result,
-    backend::{Instrument, Lean, watch::MOST_QUEUED},
+    backend::{Instrument, Lean},
     base::stats::median,
 };
-use std::collections::HashMap;
 
 /// A batch aims to take no longer than this, both on the device and to submit.
-const BATCH_NS: f64 = 1e6;
+pub const BATCH_NS: f64 = 1e6;
+/// No more commands than this are queued behind a gate, since a driver blocks the host at about 1,000.
+const MOST_QUEUED: usize = 256;
+/// If the first call is short, the first batch has up to so many calls, within this time.
+const FIRST_CALLS: usize = 8;
+const FIRST_BATCH_NS: f64 = 250e3;
+/// Calls are kept apart once so many batches have needed that. One could be another thread's doing.
+const BATCHES_TO_PART: u32 = 2;
 /// A batch whose calls each have marks holds no more than this many, since marks are commands too.
 const MOST_MARKED_CALLS: u32 = 64;
 /// A batch is at most this many times the one before it, in case the first calls were not typical.
@@ -46,6 +55,7 @@ pub struct Sample {
     pub host_ns: Option<f64>,
     /// Whether all of the batch was queued before any of it ran.
     pub gated: bool,
+    pub way: Way,
     /// Whether the closure put anything on a queue.
     pub saw_work: bool,
     /// How fast the device ran: 1 divided by the pace kernel's time in nanoseconds.
@@ -77,8 +87,17 @@ pub struct Sampler<'a, B: Backend> {
     pub technique: &'static Technique,
     /// Whether each call of a sample has marks of its own.
     pub marks_each_call: bool,
-    /// Whether it has been found out which of several queues takes longest.
-    knows_longest_queue: bool,
+    pub survey: Survey,
+    /// The batches that the survey still needs.
+    surveys_left: u32,
+    /// The batches whose calls needed to be kept apart.
+    tangled: u32,
+    /// Whether a gate would hold the timed queue back beside another.
+    is_skewed: bool,
+    /// What a launch costs the device, once that has been needed.
+    launch_ns: Option<f64>,
+    /// The time that a batch aims at.
+    pub batch_ns: f64,
     load_ns: f64,
     /// The sizes of the next batch, and of the load before it.
     batch: u32,
@@ -102,13 +121,18 @@ impl<'a, B: Backend> Sampler<'a, B> {
         }
         backend.synchronize()?;
         let (caller, technique) =
-            (Caller::new(backend, job, cold)?, technique::best_for(backend.stamping()));
+            (Caller::new(backend, job, cold), technique::best_for(backend.stamping()));
         let marks_each_call = technique.marks_each_call;
         Ok(Self {
             caller,
             technique,
             marks_each_call,
-            knows_longest_queue: false,
+            survey: Survey::default(),
+            surveys_left: 1,
+            is_skewed: false,
+            tangled: 0,
+            launch_ns: None,
+            batch_ns: BATCH_NS,
             load_ns,
             batch: 1,
             load: 0,
@@ -140,6 +164,8 @@ impl<'a, B: Backend> Sampler<'a, B> {
     /// Names the method by which a sample was taken.
     pub fn method(&self, sample: &Sample) -> Method {
         match (sample.gated, self.gates.opens()) {
+            _ if sample.way == Way::Joined => Method::Recorded,
+            _ if sample.way == Way::OnHost => Method::Ungated,
             (true, true) => self.technique.method,
             (true, false) => Method::Delayed,
             (false, _) => Method::Ungated,
@@ -151,94 +177,133 @@ impl<'a, B: Backend> Sampler<'a, B> {
         self.sample_with(most, self.marks_each_call)
     }
 
-    /// Takes a sample in which each call has marks of its own.
-    pub fn sample_each_call(&mut self) -> Result<Sample> {
-        self.sample_with(u64::MAX, true)
+    /// Makes the first call, as [`Caller::first_call`] does, and sizes the first batch from it.
+    pub fn first_call(&mut self) -> Result<[f64; 2]> {
+        let (times, kernels) = self.caller.first_call()?;
+        if (1..=MOST_QUEUED / FIRST_CALLS).contains(&kernels) && !self.caller.is_one_at_a_time() {
+            self.batch = (FIRST_BATCH_NS / times[1]).clamp(1.0, FIRST_CALLS as f64) as u32;
+        }
+        // A survey this short would leave a budget of a few batches no room for its samples.
+        if times[1] < BATCH_NS && self.caller.recorder.is_ok() && !self.records_all() {
+            self.take_batch(u64::MAX, self.marks_each_call)?;
+        }
+        Ok(times)
     }
 
+    /// Takes a sample of at most `most` calls, in which each has marks of its own.
+    pub fn sample_each_call(&mut self, most: u64) -> Result<Sample> {
+        self.sample_with(most, true)
+    }
+
+    /// Whether every sample is recorded, so that there is no survey.
+    pub fn records_all(&self) -> bool {
+        let is_needed = self.caller.keeps_apart || self.gates.gave_up();
+        self.caller.recorder.as_ref().is_ok_and(|recorder| recorder.is_free() || is_needed)
+    }
+
+    /// Makes the next batches, so many of them, a new survey.
+    pub fn survey_again(&mut self, batches: u32) {
+        self.surveys_left = self.surveys_left.max(batches);
+        self.survey.is_stale = batches > 0;
+    }
+
+    /// Takes what the survey still needs, and then the sample.
     fn sample_with(&mut self, most: u64, marks_each_call: bool) -> Result<Sample> {
-        self.find_longest_queue()?;
+        loop {
+            if let Some(sample) = self.take_batch(most, marks_each_call)? {
+                return Ok(sample);
+            }
+        }
+    }
+
+    /// Gives `None` for a batch of the survey.
+    fn take_batch(&mut self, most: u64, marks_each_call: bool) -> Result<Option<Sample>> {
         let most = if marks_each_call { most.min(MOST_MARKED_CALLS.into()) } else { most };
-        let calls = u64::from(self.batch).min(most) as u32;
-        let mut order = Order { load: self.load, calls, marks_each_call, marks_commands: false };
-        let mut batch = self.run(&mut order)?;
-        let shape = &self.caller.shape;
-        if batch.gated
-            && batch.overheads.has_other_queue
-            && !shape.is_stamped()
-            && !shape.needs_skeleton()
-        {
-            // A GPU launches more slowly while another queue waits behind the gate, so too much would
-            // be taken off. A batch without calls shows the device's own overheads.
-            let mut idle =
-                Order { load: 0, calls: 0, marks_each_call: false, marks_commands: false };
-            batch.overheads = self.run(&mut idle)?.overheads;
+        let mut order = Order {
+            load: self.load,
+            calls: u64::from(self.batch).min(most) as u32,
+            marks_each_call,
+            is_recorded: self.surveys_left > 0 || self.records_all(),
+            has_floor: !self.survey.has_times(),
+            starts_idle: self.is_skewed,
+        };
+        let (batch, way, is_tangled) = loop {
+            let batch = self.run(&mut order)?;
+            let way = Way::of(self.caller.backend, &batch);
+            let calls = batch.recorded.iter().flat_map(|recorded| &recorded.calls);
+            let is_tangled =
+                matches!(way, Way::Tasks | Way::OnHost) || calls.clone().any(Call::has_other_queue);
+            self.tangled += u32::from(is_tangled);
+            self.caller.keeps_apart |= self.tangled >= BATCHES_TO_PART;
+            if order.calls == 1 || !(is_tangled || way == Way::Joined) {
+                break (batch, way, is_tangled);
+            }
+            // Such calls can run side by side, or their commands may be taken for each other's.
+            (order.calls, self.batch) = (1, 1);
+        };
+        let mut readings = self.read(&batch, way, order.calls)?;
+        let is_survey = batch.recorded.is_some() && !self.records_all();
+        let is_added = is_survey && batch.gated && !is_tangled;
+        if let Some(recorded) = &batch.recorded {
+            self.is_skewed |= recorded.is_skewed;
+            self.survey.note(recorded);
+            if is_added {
+                let tick_ns = batch.overheads.reference.stamps.counter.tick_ns;
+                self.survey.add(recorded, &readings, tick_ns);
+            }
+        } else if let Some(floor) = self.survey.floor() {
+            readings.iter_mut().for_each(|one| one.floor_ns = floor(one.device_ns));
         }
 
-        let (each, read) = (order.calls / batch.work.len() as u32, self.technique.read);
-        let readings: Vec<_> =
-            batch.work.iter().map(|work| read(&batch.overheads, work, each)).collect();
         let middle = |field: fn(&Reading) -> f64| median(readings.iter().map(field)).max(0.0);
         let (device_ns, floor_ns) = (middle(|one| one.device_ns), middle(|one| one.floor_ns));
-        let mut seen = batch.work.iter().flat_map(|work| &work.calls);
-        let is_alone = order.calls == 1 && order.load == 0 && self.gates.opens();
+        let seen = self.survey.usual_call().filter(|_| !matches!(way, Way::Tasks | Way::OnHost));
+        let (commands, is_alone) = (
+            seen.map(|call| call.count),
+            order.calls == 1 && order.load == 0 && self.gates.opens(),
+        );
+        let each_ns = readings.iter().map(|one| one.device_ns.max(0.0));
         let sample = Sample {
             calls: order.calls,
             times: Reading { device_ns, floor_ns, ..readings[0] },
-            calls_ns: readings
-                .iter()
-                .filter(|_| each == 1)
-                .map(|one| one.device_ns.max(0.0))
-                .collect(),
+            calls_ns: each_ns.filter(|_| readings.len() == order.calls as usize).collect(),
             submit_ns: batch.submit_ns / f64::from(order.calls),
             host_ns: is_alone.then_some(batch.host_ns),
             gated: batch.gated,
+            way,
             saw_work: !self.technique.has_queue
-                || seen.any(|call| call.launches > 0)
-                || device_ns >= LEAST_WORK * floor_ns,
+                || commands.map_or(device_ns >= LEAST_WORK * floor_ns, |count| count > 0),
             speed: batch.speed,
         };
         self.adapt(&sample, batch.own_ns);
-        Ok(sample)
+        if way == Way::OnHost || self.is_skewed || commands > Some(MOST_QUEUED) {
+            self.gates.give_up();
+        }
+        self.surveys_left -= u32::from(is_added);
+        Ok((!is_survey).then_some(sample))
     }
 
-    /// Times each command of one call, in the order of the caller's shape, less an empty kernel.
-    pub fn time_commands(&mut self) -> Result<Vec<f64>> {
-        let marks_commands = !self.caller.shape.is_stamped();
-        let batch =
-            self.run(&mut Order { load: 0, calls: 1, marks_each_call: true, marks_commands })?;
-        let work = &batch.work[0];
-        let (empty_ns, commands) = match work.calls.first() {
-            Some(call) if marks_commands => (call.marked[0].ns(), &call.marked[1..]),
-            Some(call) => (work.stamps.marker_ns as f64, &call.commands[..]),
-            None => (0.0, &[][..]),
+    /// Gives the times of one call for each stretch of a batch of so many.
+    fn read(&mut self, batch: &Batch, way: Way, calls: u32) -> Result<Vec<Reading>> {
+        let (each, technique) = (calls / batch.work.len() as u32, self.technique);
+        let launch_ns = |batch: &Batch| {
+            let floor_ns =
+                |count| (technique.read)(&batch.overheads, &batch.work[0], 1, count).floor_ns;
+            floor_ns(2) - floor_ns(1)
         };
-        Ok(commands.iter().map(|command| (command.ns() - empty_ns).max(0.0)).collect())
-    }
-
-    /// Tells the watch which queue has the most to do, where the floor depends on that.
-    fn find_longest_queue(&mut self) -> Result<()> {
-        let shape = &self.caller.shape;
-        let has_several = shape.any(|command| command.queue != shape.0[0].queue);
-        if !has_several
-            || shape.is_stamped()
-            || std::mem::replace(&mut self.knows_longest_queue, true)
-        {
-            return Ok(());
+        let is_free = self.caller.recorder.as_ref().is_ok_and(|recorder| recorder.is_free());
+        if way == Way::Joined && !is_free && self.launch_ns.is_none() {
+            // Recording makes a launch cost more, so this is read from a batch of nothing else.
+            let idle = self.run(&mut Order { has_floor: true, ..Order::default() })?;
+            self.launch_ns = Some(launch_ns(&idle)).filter(|&ns| ns > 0.0);
         }
-        let (times, mut queues) = (self.time_commands()?, HashMap::new());
-        for (index, (command, ns)) in self.caller.shape.0.iter().zip(times).enumerate() {
-            queues.entry(command.queue).or_insert((0.0, index)).0 += ns;
-        }
-        let longest = queues.into_values().max_by(|a, b| a.0.total_cmp(&b.0));
-        longest.map_or(Ok(()), |(_, index)| self.caller.tell(|watch| watch.follow_queue_of(index)))
+        let launches = self.survey.usual_call().map_or(1, |call| call.launches);
+        let launch_ns = self.launch_ns.unwrap_or_else(|| launch_ns(batch));
+        Ok(reading::read(batch, technique, way, [each, launches], launch_ns))
     }
 
     /// Runs a batch, and again with one call while its timestamps are bad.
     fn run(&mut self, order: &mut Order) -> Result<Batch> {
-        if self.caller.must_wait()? {
-            self.gates.give_up();
-        }
         let mut lost = 0;
         loop {
             match batch::run(
@@ -252,7 +317,8 @@ impl<'a, B: Backend> Sampler<'a, B> {
                 Err(fault) if lost == MOST_LOST => return Err(Error::Timestamps(fault)),
                 // A batch of one has the fewest timestamps that can be wrong.
                 Err(_) => {
-                    (lost, self.lost, self.batch, order.calls) = (lost + 1, self.lost + 1, 1, 1)
+                    (lost, self.lost, self.batch, order.calls) =
+                        (lost + 1, self.lost + 1, 1, order.calls.min(1))
                 }
             }
         }
@@ -260,15 +326,15 @@ impl<'a, B: Backend> Sampler<'a, B> {
 
     /// Sizes the next batch and its gate. The host needed `own_ns` for the timer's own kernels.
     fn adapt(&mut self, sample: &Sample, own_ns: f64) {
-        let shape = &self.caller.shape;
-        let queueable = MOST_QUEUED as f64 / shape.0.len() as f64;
+        let call = self.survey.usual_call();
+        let queueable = MOST_QUEUED as f64 / call.map_or(0, |call| call.count) as f64;
         // Some drivers make the host wait for a graph's last run before its next.
-        let alone = self.caller.is_one_at_a_time() || shape.any(|command| command.is_graph);
+        let alone = self.caller.is_one_at_a_time() || call.is_some_and(|call| call.has_graph);
         let largest = if alone { 1 } else { self.technique.largest_batch.min(queueable as u32) };
         let call_ns = sample.times.device_ns.max(sample.submit_ns);
         self.batch = match (sample.gated, self.gates.failures) {
             (true, _) => {
-                ((BATCH_NS / call_ns) as u32).min(largest).clamp(1, MOST_GROWTH * self.batch)
+                ((self.batch_ns / call_ns) as u32).min(largest).clamp(1, MOST_GROWTH * self.batch)
             }
             (false, 0) => self.batch.div_ceil(2),
             (false, _) => 1,

@@ -4,13 +4,13 @@
 //! an empty kernel, and the *net time* is the measured time less the floor.
 
 use super::{
-    Cache, Command, Measurement, Method, Stop, Warning,
+    Cache, Measurement, Method, Stop, Warning,
     breakdown::HostCores,
     calls::Calls,
-    commands,
     job::Job,
     ramp,
-    sampler::{Regime, Sample, Sampler, Standing},
+    reading::Way,
+    sampler::{BATCH_NS, Regime, Sample, Sampler, Standing},
     warning::{drifts, has_two_modes},
 };
 use crate::{
@@ -36,10 +36,14 @@ const LEAST_JUMP_NS: f64 = 10e3;
 /// A first call gets a warning if it took this many times the median on the device. Cold caches and
 /// the first touch of memory stay below that.
 const SLOW_FIRST_CALL: f64 = 10.0;
-/// It must also have taken this long, since a driver can add half of that to a kernel's first run.
-const LEAST_SLOW_FIRST_CALL_NS: f64 = 1e6;
-/// The shares of a call's commands are the medians of up to this many more calls.
-const MOST_SURVEYS: usize = 3;
+/// It must also have taken this long, since a driver can add nearly that to a kernel's first run.
+const LEAST_SLOW_FIRST_CALL_NS: f64 = 600e3;
+/// After a warm-up, the survey is taken again with up to this many batches.
+const MOST_SURVEYS: u32 = 4;
+/// While a run may still do without a warm-up, its batches aim at this time, and one whose calls
+/// have marks of their own has no more than this many.
+const BRIEF_BATCH_NS: f64 = 300e3;
+const BRIEF_MARKED_CALLS: u64 = 4;
 /// The time is steady when the medians of two runs of this many samples agree. The runs are short
 /// so that the warm-up can be, yet one outlier does not decide a median.
 const STEADY_SAMPLES: usize = 4;
@@ -73,7 +77,6 @@ pub struct Series<'a, B: Backend> {
     host_ns: Vec<f64>,
     /// The first call's time on the host, and the least that it took on the device.
     first_call_ns: [f64; 2],
-    commands: Vec<Command>,
 }
 
 impl<'a, B: Backend> Series<'a, B> {
@@ -81,20 +84,20 @@ impl<'a, B: Backend> Series<'a, B> {
     pub fn new(backend: &'a B, job: Job<'a, B>, cache: Cache, load_ns: f64) -> Result<Self> {
         let mut sampler =
             Sampler::new(backend, job, Regime { cold: cache == Cache::Cold, load_ns })?;
-        let first_call_ns = sampler.caller.first_call()?;
+        let first_call_ns = sampler.first_call()?;
         let calls = Calls::new(backend.runs_on_host_cores());
-        let (samples, next_search, jumps, host_ns, commands) = Default::default();
-        Ok(Self {
-            sampler,
-            cache,
-            samples,
-            calls,
-            next_search,
-            jumps,
-            host_ns,
-            first_call_ns,
-            commands,
-        })
+        let (samples, next_search, jumps, host_ns) = Default::default();
+        Ok(Self { sampler, cache, samples, calls, next_search, jumps, host_ns, first_call_ns })
+    }
+
+    /// Says whether the run may still do without a warm-up, and so should be brief.
+    pub fn hurry(&mut self, is_brief: bool) {
+        self.sampler.batch_ns = if is_brief { BRIEF_BATCH_NS } else { BATCH_NS };
+    }
+
+    /// Stops recording, which could slow another closure's calls.
+    pub fn rest(&mut self) {
+        self.sampler.caller.rest();
     }
 
     pub fn take(&mut self) -> Result<()> {
@@ -111,7 +114,9 @@ impl<'a, B: Backend> Series<'a, B> {
         self.jumps += usize::from(jumps && sample.times.device_ns > before_ns + LEAST_JUMP_NS);
         self.sampler.marks_each_call |= self.jumps >= MOST_JUMPS;
         if sample.calls_ns.is_empty() && (is_due || jumps) {
-            let of_single_calls = self.sampler.sample_each_call()?;
+            let is_brief = self.sampler.batch_ns < BATCH_NS && !jumps;
+            let most = if is_brief { BRIEF_MARKED_CALLS } else { u64::MAX };
+            let of_single_calls = self.sampler.sample_each_call(most)?;
             self.count_calls(&of_single_calls);
         }
         self.samples.push(sample);
@@ -127,13 +132,6 @@ impl<'a, B: Backend> Series<'a, B> {
             self.sampler.marks_each_call = self.calls.has_slow_tail();
             self.next_search = self.calls.known() + self.calls.known() / 4 + 1;
         }
-    }
-
-    /// Finds out what a call submits, in about `time_ns` at most, or in one call if `at_least_once`.
-    pub fn list_commands(&mut self, time_ns: f64, at_least_once: bool) -> Result<()> {
-        let fitting = (time_ns / median(self.host_ns.iter().copied())) as usize;
-        let surveys = fitting.clamp(at_least_once.into(), MOST_SURVEYS);
-        commands::list(&mut self.sampler, surveys).map(|commands| self.commands = commands)
     }
 
     /// Gives each round's sample, or `None` where that is a [`Standing::Stray`].
@@ -154,8 +152,11 @@ impl<'a, B: Backend> Series<'a, B> {
         (older.median() - newer.median()).abs() <= noise.max(STEADY_SHARE * newer.median())
     }
 
-    /// Forgets the samples of the warm-up, but for the last, so that there always is one.
-    pub fn end_warm_up(&mut self) {
+    /// Forgets the samples of the warm-up, but for the last, so that there always is one. The
+    /// survey is then taken again, as far as it fits in `survey_ns`.
+    pub fn end_warm_up(&mut self, survey_ns: f64) {
+        let fitting = survey_ns / (BATCH_NS + median(self.host_ns.iter().copied()));
+        self.sampler.survey_again(MOST_SURVEYS.min(fitting as u32));
         self.samples.drain(..self.samples.len() - 1);
         self.host_ns.drain(..self.host_ns.len() - 1);
         self.calls.clear();
@@ -247,7 +248,10 @@ impl<'a, B: Backend> Series<'a, B> {
         let middle = |field: fn(&Sample) -> f64| median(samples.iter().copied().map(field));
         let samples_ns: Vec<_> = samples.iter().map(|sample| sample.times.device_ns).collect();
         let sorted = Sorted::new(samples_ns.iter().copied());
-        let (median_ns, floor_ns) = (sorted.median(), middle(|sample| sample.times.floor_ns));
+        let (median_ns, survey) = (sorted.median(), &self.sampler.survey);
+        let surveyed = survey.floor().filter(|_| !self.sampler.records_all());
+        let floor_ns = surveyed.map_or(middle(|s| s.times.floor_ns), |floor| floor(median_ns));
+        let commands = survey.usual_call().map_or(Vec::new(), |call| call.commands.clone());
         let (submit_ns, resolution) = (middle(|s| s.submit_ns), middle(|s| s.times.resolution_ns));
         let [low, high] = series_interval(&samples_ns);
         let interval_ns = [
@@ -267,10 +271,15 @@ impl<'a, B: Backend> Series<'a, B> {
         let is_meant = |now: &&Conditions| sustained && !now.throttle_reasons.is_empty();
         let drifting = drifts(&samples_ns, resolution);
         let no_work = 2 * samples.iter().filter(|sample| sample.saw_work).count() <= samples.len();
-        let unresolved = net_ns < (LEAST_SHARE_OF_FLOOR * floor_ns).max(FEWEST_STEPS * resolution);
+        let unresolved = last.way != Way::Waited
+            && net_ns < (LEAST_SHARE_OF_FLOOR * floor_ns).max(FEWEST_STEPS * resolution);
+        let unseen = caller.recorder.as_ref().err().filter(|_| has_queue).cloned();
+        let net_of = |one: &&Sample| (one.times.device_ns - one.times.floor_ns).max(0.0);
+        let has_waited = last.way == Way::Waited;
+        let net_samples_ns = samples.iter().map(net_of).filter(|_| has_waited).collect();
         let findings = [
             (method == Method::Ungated, Warning::Ungated),
-            (last.gated && has_queue && submit_ns > median_ns, Warning::LaunchBound),
+            (method != Method::Ungated && has_queue && submit_ns > median_ns, Warning::LaunchBound),
             (unresolved, Warning::NearResolution),
             (drifting, Warning::Drifting),
             (!drifting && has_two_modes(&sorted, samples.len(), resolution), Warning::TwoModes),
@@ -280,13 +289,17 @@ impl<'a, B: Backend> Series<'a, B> {
             (self.sampler.lost > 0, Warning::BadTimestamps),
             (slow_start && !caller.has_setup(), Warning::SlowFirstCall),
             (has_slow_tail, Warning::RareSlowCalls),
-            (self.commands.iter().any(|command| command.spill_bytes > 0), Warning::Spills),
-            (caller.shape.any(|command| command.is_foreign), Warning::ForeignQueue),
+            (commands.iter().any(|command| command.spill_bytes > 0), Warning::Spills),
+            (survey.has_other_device, Warning::ForeignQueue),
+            (unseen.is_some(), Warning::NoRecords),
+            (survey.is_partial, Warning::UncountedWork),
             (conditions.iter().any(|now| ramp::is_low(now) && !is_meant(&now)), Warning::LowClock),
         ];
         let cores =
             thread::available_parallelism().ok().filter(|_| caller.backend.runs_on_host_cores());
         let found = findings.into_iter().filter_map(|(found, warning)| found.then_some(warning));
+        let kept = found.filter(|&warning| !no_work || warning == Warning::NoRecords);
+        let warnings = no_work.then_some(Warning::NoWork).into_iter().chain(kept).collect();
         Measurement {
             median_ns,
             floor_ns,
@@ -299,6 +312,7 @@ impl<'a, B: Backend> Series<'a, B> {
             samples: samples.len(),
             batch: last.calls,
             samples_ns,
+            net_samples_ns,
             first_call_ns: self.first_call_ns[0],
             wall_ns,
             method,
@@ -307,10 +321,11 @@ impl<'a, B: Backend> Series<'a, B> {
             flops: None,
             bytes: None,
             elements: None,
-            warnings: if no_work { vec![Warning::NoWork] } else { found.collect() },
+            warnings,
             hardware: caller.backend.hardware(),
             calls,
-            commands: self.commands.clone(),
+            commands,
+            unseen,
             sustained,
             conditions,
             busy_cores: None,

@@ -1,6 +1,7 @@
 //! Tests of the engine on the scripted device.
 
 mod misleading;
+mod records;
 
 use super::*;
 use crate::{
@@ -57,12 +58,11 @@ fn the_net_error_is_bounded_on_devices_with_any_tick_launch_cost_and_jitter() {
 
 #[test]
 fn net_times_are_right_on_average_where_launches_are_rounded_up_to_a_step() {
-    let script = Script { launch_step_ns: 256, signal_ns: 512, ..Script::default() };
-    for with_event in [true, false] {
-        let error = |ns: i64| {
-            let launch = if with_event { Scripted::kernel } else { Scripted::kernel_without_event };
-            measure(script.clone(), |device| launch(device, ns)).net_ns - ns as f64
-        };
+    let script = Script { launch_step_ns: 256, ..Script::default() };
+    for has_records in [true, false] {
+        let script = Script { has_records, ..script.clone() };
+        let error =
+            |ns: i64| measure(script.clone(), |device| device.kernel(ns)).net_ns - ns as f64;
         // An empty kernel is rounded up by a whole step, and these by half of one on average.
         let mean = (0..16).map(|index| error(5 * US + 16 * index)).sum::<f64>() / 16.0;
         assert!(mean.abs() <= 16.0, "{mean}");
@@ -154,9 +154,10 @@ fn every_kernel_of_a_closure_is_counted() {
         let work = |device: &Scripted| device.kernel(20 * MS).and(device.kernel(MS));
         let result = measure(script.clone(), work);
         assert_eq!((result.net_ns, result.commands[0].count), (21e6, 2));
-        // Without a watch only one floor is known, and the time errs on the long side.
-        let unseen = measure(Script { is_watched: false, ..script }, work);
+        // Without records only one floor is known, and the time errs on the long side.
+        let unseen = measure(Script { has_records: false, ..script }, work);
         assert_eq!((unseen.net_ns, unseen.commands), ((21 * MS + OVERHEAD_NS) as f64, vec![]));
+        assert!(unseen.warnings == [Warning::NoRecords] && unseen.unseen.is_some());
     }
 }
 
@@ -178,7 +179,7 @@ fn a_closure_that_waits_is_timed_without_a_gate_and_says_so() {
             (result.method, result.warnings.as_slice()),
             (Method::Ungated, [Warning::Ungated].as_slice())
         );
-        assert!((1e6..1.02e6).contains(&result.net_ns) && result.wall_ns < 0.41e9, "{result}");
+        assert!(result.net_ns == 1e6 && result.wall_ns < 0.41e9, "{result}");
     }
 }
 
@@ -201,14 +202,6 @@ fn a_gate_that_never_opens_becomes_a_short_delay_and_is_named() {
         assert_eq!(waiting.method, Method::Ungated);
         assert!((1e6..1.02e6).contains(&waiting.net_ns) && waiting.wall_ns < 0.5e9, "{waiting}");
     }
-}
-
-#[test]
-fn a_launch_without_an_event_has_its_own_lower_floor() {
-    let script = Script { signal_ns: 900, ..Script::default() };
-    let with = measure(script.clone(), |device| device.kernel(10 * US));
-    let without = measure(script, |device| device.kernel_without_event(10 * US));
-    assert_eq!([with.net_ns, without.net_ns, with.floor_ns - without.floor_ns], [1e4, 1e4, 900.0]);
 }
 
 #[test]

@@ -28,7 +28,8 @@ const MODE_SPREADS: f64 = 4.0;
 pub enum Warning {
     /// Nothing was seen to be submitted.
     NoWork,
-    /// The closure's calls could not be queued before they ran, so the time includes the host's.
+    /// The closure's calls could not be queued before they ran, so the measured time includes the
+    /// host's.
     Ungated,
     /// The host takes longer to submit the work than the device to run it.
     LaunchBound,
@@ -61,10 +62,14 @@ pub enum Warning {
     FitsCache,
     /// A kernel spills registers to memory.
     Spills,
-    /// The closure submits to a queue of another context or device, which no gate can hold.
+    /// The closure submits to another device, whose clock is known less well beside this one's.
     ForeignQueue,
     /// The device's clock was far below its top.
     LowClock,
+    /// The drivers' records could not be had, so only the time between marks on this queue is known.
+    NoRecords,
+    /// Work was seen that the time leaves out.
+    UncountedWork,
 }
 
 impl fmt::Display for Warning {
@@ -74,14 +79,12 @@ impl fmt::Display for Warning {
                 "no work seen on this queue: submit to the queue that the closure is given"
             }
             Self::Ungated => {
-                "ungated: the time includes the host's. The closure waits for the device, makes the \
-                 driver wait, or has its work in host tasks. Move waits, copies to the host and \
-                 allocations out of it"
+                "ungated: the measured time includes the host's, since the closure waits for the \
+                 device or computes on the host. Move waits and copies to the host out of it"
             }
             Self::LaunchBound => {
-                "launch-bound: the device time is right, but the host needs longer to submit the \
-                 work, so a loop of it runs at the host's pace. Fuse kernels or give each more \
-                 work"
+                "launch-bound: the host needs longer to submit the work than the device to run it, \
+                 so a loop of it runs at the host's pace. Fuse kernels or give each more work"
             }
             Self::NearResolution => {
                 "near the resolution: the net time is lost in the floor or the clock's tick. Give \
@@ -137,8 +140,16 @@ impl fmt::Display for Warning {
                  less to hold, or ask for more registers"
             }
             Self::ForeignQueue => {
-                "foreign queue: the closure submits to a queue of another context or device, so \
-                 its time includes the host's. Make that queue in the timed queue's context"
+                "foreign queue: the closure submits to another device, and the time is that for \
+                 which either was busy. Time each device by itself"
+            }
+            Self::NoRecords => {
+                "no records: the commands were not seen, so work on other queues is left out, and \
+                 the net time holds all launches but one. The result's `unseen` says why"
+            }
+            Self::UncountedWork => {
+                "uncounted work: another thread submitted outside the calls, or a command on another \
+                 queue had no time or did not end. Submit and finish all work within the closure"
             }
             Self::LowClock => {
                 "low clock: the device ran below 4/5 of its top clock. Measure under sustained \

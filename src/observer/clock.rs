@@ -1,6 +1,6 @@
 //! Puts a device's timestamps on the host's clock.
 
-use super::{commands::Device, record::Ran};
+use super::{device::Device, record::Ran};
 
 /// A record's own reading of both clocks is off by the length of a call into the driver. It takes
 /// over only if it differs by more than this, so that neighbouring commands keep their distances.

@@ -3,7 +3,7 @@
 
 use super::{
     channel::Inbox,
-    commands::Device,
+    device::Device,
     install::Installed,
     record::{Api, Outcome, Record},
 };

@@ -1,5 +1,6 @@
 //! Puts the observer's files where a program can load them, and names them in its environment.
 
+use super::attach::{self, places_of_cupti};
 use crate::{Error, Result};
 use rustix::{
     fs::{StatVfsMountFlags, statvfs},
@@ -25,13 +26,13 @@ const FLOOR: &str = "sycl-clock-floor";
 
 #[cfg(has_observer)]
 const FILES: [(&str, &[u8]); 3] = [
-    (OBSERVER, include_bytes!(concat!(env!("OUT_DIR"), "/libsycl_clock_observer.so"))),
+    (OBSERVER, attach::OBSERVER),
     (STARTER, include_bytes!(concat!(env!("OUT_DIR"), "/libsycl_clock_starter.so"))),
     (FLOOR, include_bytes!(concat!(env!("OUT_DIR"), "/sycl-clock-floor"))),
 ];
 /// A build for documentation compiles no C++.
 #[cfg(not(has_observer))]
-const FILES: [(&str, &[u8]); 3] = [(OBSERVER, &[]), (STARTER, &[]), (FLOOR, &[])];
+const FILES: [(&str, &[u8]); 3] = [(OBSERVER, attach::OBSERVER), (STARTER, &[]), (FLOOR, &[])];
 
 /// The bits of a mode that let others write, and that keep them from replacing what is not theirs.
 const OTHERS_WRITE: u32 = 0o022;
@@ -140,33 +141,15 @@ impl Installed {
     }
 }
 
-/// The libraries that a variable lists, but for those of an outer `profile`.
+/// The libraries that a variable lists, but for those of an outer `profile`, and the observer in
+/// a parent's memory.
 fn others_in(variable: &str) -> Vec<OsString> {
     let list = env::var_os(variable).unwrap_or_default();
     let is_other = |path: &PathBuf| {
-        path != Path::new("") && !path.ends_with(OBSERVER) && !path.ends_with(STARTER)
+        path != Path::new("")
+            && !path.starts_with("/proc")
+            && !path.ends_with(OBSERVER)
+            && !path.ends_with(STARTER)
     };
     env::split_paths(&list).filter(is_other).map(PathBuf::into_os_string).collect()
-}
-
-/// The patterns by which the observer looks for CUPTI, if the program has none of its own. Each has
-/// a colon after it. The machine's toolkit comes before the installed copy, which may be too old for
-/// its GPU.
-fn places_of_cupti() -> OsString {
-    let toolkits = ["CUDA_HOME", "CUDA_PATH"].into_iter().filter_map(env::var_os);
-    let folders = toolkits
-        .chain(["/usr/local/cuda".into()])
-        .map(PathBuf::from)
-        .flat_map(|toolkit| ["lib64", "extras/CUPTI/lib64"].map(|folder| toolkit.join(folder)));
-    let installed = option_env!("SYCL_CLOCK_INSTALLED_CUPTI").map(PathBuf::from);
-    let pattern = |folder: PathBuf| folder.join("libcupti.so.*").into_os_string();
-    let named = env::var_os("SYCL_CLOCK_CUPTI").filter(|path| !path.is_empty());
-    let places = named.map_or_else(
-        || {
-            let by_name = ["libcupti.so.13", "libcupti.so.12"].map(OsString::from);
-            folders.map(pattern).chain(by_name).chain(installed.map(pattern)).collect()
-        },
-        |path| vec![path],
-    );
-    places.into_iter().flat_map(|place| [place, ":".into()]).collect()
 }

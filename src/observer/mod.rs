@@ -1,10 +1,25 @@
 //! The reader's side of the *observer*, the library that sees a process's commands from inside it,
 //! through the drivers' interfaces for tools. docs/observer.md describes it.
 
-pub mod channel;
-pub mod clock;
-pub mod commands;
-pub mod floor;
-pub mod install;
+#![cfg_attr(not(feature = "cli"), allow(dead_code, reason = "a profile reads more of a record"))]
+
+pub mod device;
 pub mod names;
 pub mod record;
+
+// These read this process, for the timers.
+pub mod attach;
+mod hub;
+pub mod recorder;
+
+// These read other processes, for the command.
+#[cfg(feature = "cli")]
+pub mod channel;
+#[cfg(feature = "cli")]
+pub mod clock;
+#[cfg(feature = "cli")]
+pub mod commands;
+#[cfg(feature = "cli")]
+pub mod floor;
+#[cfg(feature = "cli")]
+pub mod install;

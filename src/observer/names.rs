@@ -1,34 +1,34 @@
 //! What a command is called.
 
 use super::record::{Action, Place, Work};
-use crate::base::demangle::demangle;
-use regex::Regex;
-use std::sync::LazyLock;
+use crate::{backend::records::Kind, base::demangle::demangle};
+use std::sync::Arc;
 
 /// A kernel, as the observer announced it.
 #[derive(Clone, Debug)]
 pub struct Kernel {
-    pub name: String,
+    pub name: Arc<str>,
     pub is_demangled: bool,
-    /// Whether it is one of those that this crate's timers run for their own ends.
-    pub is_instrument: bool,
+    /// It tells those that this crate's timers run for their own ends.
+    pub kind: Kind,
     pub private_bytes: Option<u64>,
     pub spill_bytes: Option<u64>,
 }
 
 impl Kernel {
     pub fn new(record: super::record::Kernel, symbol: &str) -> Self {
-        static INSTRUMENT: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(
-                r"^sycl_clock(_|::instruments::)(empty|empty_kernel|gate|pace|flush|probe)\b",
-            )
-            .expect("it is valid")
-        });
         let readable = readable(symbol);
         let (is_demangled, name) = (readable.is_some(), readable.unwrap_or_else(|| symbol.into()));
+        let own = ["sycl_clock::instruments::", "sycl_clock_"].map(|it| name.strip_prefix(it));
+        let word = own[0].or(own[1]).and_then(|rest| rest.split(['(', '<']).next());
         Self {
-            is_instrument: INSTRUMENT.is_match(&name),
-            name,
+            kind: match word {
+                Some("empty" | "empty_kernel") => Kind::Empty,
+                Some("pace") => Kind::Pace,
+                Some("gate" | "flush" | "probe") => Kind::OtherInstrument,
+                _ => Kind::Kernel,
+            },
+            name: name.into(),
             is_demangled,
             private_bytes: record.private_bytes.try_into().ok(),
             spill_bytes: record.spill_bytes.try_into().ok(),
@@ -38,15 +38,18 @@ impl Kernel {
 
 /// Gives the C++ name behind a kernel's symbol, as its author wrote it.
 pub fn readable(symbol: &str) -> Option<String> {
-    // SYCL launches a kernel whose range it has rounded up under one of these two other names.
-    static WRAPPER: LazyLock<Regex> = LazyLock::new(|| {
-        let rounded = r"RoundedRangeKernel\w*<sycl::_V1::\w+<\d(?:, \w+)?>, \d, ";
-        Regex::new(&format!(r"^sycl::_V1::detail::(?:__pf_kernel_wrapper<|{rounded})(.*?) ?>$"))
-            .expect("it is valid")
-    });
     // A CUDA kernel is a function, and under CUDA SYCL has a second one for a range with an offset.
     let name = demangle(symbol.strip_suffix("_with_offset").unwrap_or(symbol))?;
-    Some(WRAPPER.replace(name.strip_prefix("void ").unwrap_or(&name), "$1").into_owned())
+    let name = name.strip_prefix("void ").unwrap_or(&name);
+    Some(wrapped_in(name).unwrap_or(name).into())
+}
+
+/// SYCL launches a kernel whose range it has rounded up under one of two other names.
+fn wrapped_in(name: &str) -> Option<&str> {
+    let inner = name.strip_prefix("sycl::_V1::detail::")?.strip_suffix('>')?.trim_end();
+    // The second one's parameters begin with the type of an item and its dimensions.
+    let rounded = || inner.strip_prefix("RoundedRangeKernel")?.split_once(">, ")?.1.get(3..);
+    inner.strip_prefix("__pf_kernel_wrapper<").or_else(rounded)
 }
 
 impl Work {

@@ -110,7 +110,8 @@ mod shared {
     #[derive(Clone, Copy, Default, PartialEq)]
     struct Work {
         bytes: u64,
-        /// The ranges are in the driver's order, which begins with the side that varies fastest.
+        /// A graph's first side is the number of its kernels. The ranges are in the driver's order,
+        /// which begins with the side that varies fastest.
         global: [u64; 3],
         local: [u32; 3],
         kernel: u32,
@@ -197,7 +198,17 @@ mod shared {
     #[derive(Clone, Copy, Default)]
     struct Spent {
         ns: i64,
+        thread: u32,
         cost: Cost,
+    }
+
+    /// What a reader in the same process asks of a source.
+    enum Request {
+        /// Begins to record. The answer tells whether the source can.
+        Start,
+        /// Writes the records of the commands that have ended. The answer tells whether any are left.
+        Read,
+        Stop,
     }
 
     /// The process has begun an orderly exit.
@@ -244,7 +255,12 @@ impl<'a> Record<'a> {
     pub fn first(bytes: &'a [u8]) -> Option<(Self, &'a [u8])> {
         let (frame, rest) = split::<Frame>(bytes)?;
         let (body, rest) = rest.split_at_checked(frame.bytes as usize)?;
-        let record = match frame.tag {
+        Some((Self::new(frame.tag, body)?, rest))
+    }
+
+    /// Gives the record that has this tag, and whose struct and text are `body`.
+    pub fn new(tag: Tag, body: &'a [u8]) -> Option<Self> {
+        Some(match tag {
             Tag::Started => split(body).map(|(record, text)| Self::Started(record, text))?,
             Tag::Variable => Self::Variable(body),
             Tag::Device => split(body).map(|(record, text)| Self::Device(record, text))?,
@@ -257,7 +273,6 @@ impl<'a> Record<'a> {
             Tag::Note => Self::Note(body),
             Tag::Exited => Self::Exited(split(body)?.0),
             _ => return None,
-        };
-        Some((record, rest))
+        })
     }
 }

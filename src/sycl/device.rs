@@ -5,6 +5,7 @@ use crate::{
     Error, Result,
     backend::health::Sensors,
     base::{build_facts, lock::lock},
+    observer::attach::attached,
 };
 use cxx::UniquePtr;
 use std::{
@@ -82,12 +83,25 @@ impl PartialEq for Device {
     }
 }
 
+/// Has OpenCL load the observer if other code starts it before [`devices`] is called.
+pub fn offer_layer() {
+    attached().iter().for_each(|observer| observer.offer_layer(true));
+}
+
 /// Every device that the runtime offers, in its order. The list can be empty.
+///
+/// Under OpenCL, [`Bench`](crate::Bench) sees commands only if this crate was the first to start
+/// SYCL. So a program whose C++ makes the first queue should call this before that.
 pub fn devices() -> Result<Vec<Device>> {
     // A failure is cached too. If it were asked again, the runtime would ignore a bad
     // `ONEAPI_DEVICE_SELECTOR`.
     static LIST: Mutex<Option<std::result::Result<Vec<Device>, String>>> = Mutex::new(None);
-    let list = || (0..ffi::device_count()?).map(|i| Device::describe(ffi::device_at(i)?)).collect();
+    let list = || {
+        offer_layer();
+        let count = ffi::device_count();
+        attached().iter().for_each(|observer| observer.offer_layer(false));
+        (0..count?).map(|index| Device::describe(ffi::device_at(index)?)).collect()
+    };
     let explain = |error: Error| match env::var("ONEAPI_DEVICE_SELECTOR") {
         Ok(value) => format!("{error} (ONEAPI_DEVICE_SELECTOR is `{value}`)"),
         Err(_) => error.to_string(),

@@ -94,45 +94,10 @@ mod bridge {
         size: usize,
     }
 
-    /// The structs from here on mirror those of src/backend/watch.rs, which describes them.
-    struct CallPlan {
-        is_gated: bool,
-        piece_reads: u64,
-        marks_commands: bool,
-    }
-
-    struct Interval {
-        start: i64,
-        end: i64,
-    }
-
-    struct SeenCall {
-        launches: u32,
-        /// Whether all of its timestamps could be read.
-        is_whole: bool,
-        commands: Vec<Interval>,
-        pauses: Vec<Interval>,
-        marked: Vec<Interval>,
-    }
-
-    struct SeenCommand {
-        name: usize,
-        queue: usize,
-        is_launch: bool,
-        has_event: bool,
-        is_graph: bool,
-        is_elsewhere: bool,
-        is_unordered: bool,
-        is_foreign: bool,
-        is_stamped: bool,
-    }
-
-    struct CommandName {
-        /// A word such as `kernel` or `copy`.
-        kind: String,
-        /// A kernel's mangled name.
-        kernel: String,
-        spill_bytes: u64,
+    /// src/backend/submission.rs describes these.
+    struct HostTimes {
+        caller_ns: i64,
+        tasks_ns: i64,
     }
 
     unsafe extern "C++" {
@@ -168,24 +133,11 @@ mod bridge {
         /// Gives the `CUevent`, and makes its context current if the thread has none.
         fn handle(self: &CudaEvent) -> Result<usize>;
 
-        type Watch;
-        /// Gives null if the runtime's commands cannot be seen. The watch must be destroyed before
-        /// the queue, and on the thread that made it.
-        unsafe fn watch_calls(self: &Queue) -> Result<UniquePtr<Watch>>;
-        fn destroy_watch(watch: UniquePtr<Watch>) -> Result<()>;
-        fn prepare(self: Pin<&mut Watch>) -> Result<()>;
-        fn begin_batch(self: Pin<&mut Watch>) -> Result<()>;
-        fn begin_call(self: Pin<&mut Watch>, plan: &CallPlan) -> Result<()>;
-        fn end_call(self: Pin<&mut Watch>) -> Result<()>;
-        fn replay(self: Pin<&mut Watch>) -> Result<()>;
-        fn follow_queue_of(self: Pin<&mut Watch>, command: usize) -> Result<()>;
-        fn open_gate(self: Pin<&mut Watch>) -> Result<bool>;
-        fn end_batch(self: Pin<&mut Watch>) -> Result<Vec<SeenCall>>;
-        fn commands(self: &Watch) -> Result<Vec<SeenCommand>>;
-        fn name(self: &Watch, index: usize) -> Result<CommandName>;
-        fn is_unordered(self: &Watch) -> Result<bool>;
-        fn wait_for_seen(self: &Watch) -> Result<()>;
-        fn missed_commands(self: &Watch) -> Result<bool>;
+        /// Counts how often the calling thread has gone from submitting to one queue to another.
+        fn queue_switches() -> u64;
+        /// While this is set, the calling thread's commands take no turns with an adopted
+        /// out-of-order queue.
+        fn skip_turns(skips: bool);
 
         type Program;
         /// Finds a kernel by name, and gives null if there is none.
@@ -215,7 +167,7 @@ mod bridge {
         /// gives null.
         fn last_event(self: &Queue) -> Result<UniquePtr<Event>>;
         fn uses(self: &Queue) -> u64;
-        fn latest_elsewhere(self: &Queue) -> u64;
+        fn host_times(self: &Queue) -> Result<HostTimes>;
         fn is_adopted(self: &Queue) -> bool;
         /// Whether it stands for an adopted out-of-order queue.
         fn is_unordered(self: &Queue) -> bool;

@@ -3,8 +3,11 @@
 //! The trait `Instruments` and the enum `Instrument` in src/backend/instruments.rs explain them.
 
 use super::{
-    Api, Buffer, DeviceBuffer, DeviceKind, ErrorCode, Event, Pointer, Queue, allocation::allocate,
-    ffi::UsmKind, sysman, timeline::Mark,
+    Api, Buffer, DeviceBuffer, DeviceKind, ErrorCode, Event, Pointer, Queue,
+    allocation::allocate,
+    ffi::{self, UsmKind},
+    sysman,
+    timeline::Mark,
 };
 use crate::{
     Backend, Error, Hardware, Result,
@@ -22,12 +25,10 @@ use std::sync::OnceLock;
 const INTEL_OPERATIONS: u32 = 4_096;
 
 crate::kernels! {
-    fn builtin_empty_without_event();
     fn builtin_gate(opened: Pointer<u64>, most_reads: u64) -> Event;
     fn builtin_pace(sink: Pointer<u64>, steps: u32);
     fn builtin_flush(zeros: Pointer<u64>, count: usize);
     fn builtin_spin_nanoseconds(ticks: u64);
-    fn builtin_spin_without_event(ns: u64);
     fn builtin_spin_cycles(ticks: u64);
     fn builtin_probe_nanoseconds(out: &mut DeviceBuffer<u64>, groups: u32, reads: u32);
     fn builtin_probe_cycles(out: &mut DeviceBuffer<u64>, groups: u32, reads: u32);
@@ -81,7 +82,7 @@ impl Instruments for Queue {
     }
 
     fn has_uneven_launches(&self) -> bool {
-        self.api() == Api::Cuda
+        self.api() == Api::Cuda && !self.0.raw.is_unordered()
     }
 
     fn sensors(&self) -> Option<&dyn Sensors> {
@@ -96,17 +97,19 @@ impl Instruments for Queue {
 
     fn submit(&self, instrument: Instrument) -> Result<()> {
         match instrument {
-            Instrument::Empty => self.empty_kernel().map(drop),
-            // SAFETY: The kernel touches no memory.
-            Instrument::EmptyWithoutEvent => unsafe { builtin_empty_without_event(self) },
+            Instrument::Empty => {
+                // It touches no memory, and its turns with an adopted queue would count in the floor.
+                ffi::skip_turns(true);
+                let submitted = self.empty_kernel();
+                ffi::skip_turns(false);
+                submitted.map(drop)
+            }
             Instrument::Pace => {
                 let sink = once(&self.0.sink, || allocate::<u64>(self, UsmKind::Device, 1))?;
                 // SAFETY: The kernel writes the one element, which outlives the queue's work.
                 unsafe { builtin_pace(self, sink, PACE_STEPS) }
             }
             Instrument::Flush => self.flush(),
-            // SAFETY: The kernel touches no memory.
-            Instrument::SpinWithoutEvent(ns) => unsafe { builtin_spin_without_event(self, ns) },
             Instrument::Spin(ticks) => {
                 let spin = self.for_clock([builtin_spin_nanoseconds, builtin_spin_cycles])?;
                 // SAFETY: The kernel touches no memory.

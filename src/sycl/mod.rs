@@ -30,13 +30,14 @@ mod timeline;
 mod uses;
 mod view;
 mod view_mut;
-mod watch;
 
 pub use crate::base::error_code::ErrorCode;
 pub use argument::{Argument, LocalMemory, Pointer};
 pub use buffer::{Buffer, DeviceBuffer, HostBuffer, SharedBuffer};
 pub use bytemuck::Pod;
 pub use completion::Completion;
+#[doc(hidden)]
+pub use device::offer_layer;
 pub use device::{Device, Platform, devices, missing_gpus, physical_devices, platforms};
 pub use device_info::{Api, DeviceInfo, DeviceKind};
 pub use event::{Event, Timestamps};

@@ -1,7 +1,7 @@
 //! In-order queues.
 
 use super::{Device, Selector, ffi, raw_queue::RawQueue};
-use crate::{Error, Result};
+use crate::{Error, Result, observer::attach::attached};
 use cxx::UniquePtr;
 use std::{ffi::c_void, ops::Deref, sync::Arc};
 
@@ -45,7 +45,11 @@ impl Queue {
 
     /// A queue whose launches cost less, and which refuses to be timed.
     pub fn without_profiling(device: &Device) -> Result<Self> {
-        Self::wrap(ffi::new_queue(&device.0.raw, false)?)
+        let spare = |spares| attached().iter().for_each(|observer| observer.spare_queues(spares));
+        spare(true);
+        let raw = ffi::new_queue(&device.0.raw, false);
+        spare(false);
+        Self::wrap(raw?)
     }
 
     /// Shares a queue that C++ code owns, so that the work it submits can be timed.

@@ -10,15 +10,16 @@
 //! A tag needs no profiling. For an adopted queue without that, an empty kernel goes on a second
 //! queue, the *stopwatch*, and each of the two waits for the other.
 
-use super::{Api, DeviceKind, Event, Queue, ffi, watch};
+use super::{Api, DeviceKind, Event, Queue, ffi};
 use crate::{
     Error, Result,
     backend::{
-        Submission, Timeline,
+        HostTimes, Submission, Timeline,
         cuda_events::{self, Pooled},
-        stamps::Stamps,
-        watch::{Interval, Watch},
+        records::Recorder,
+        stamps::{Interval, Stamps},
     },
+    observer::{record, recorder::recorder},
 };
 use cxx::UniquePtr;
 
@@ -166,11 +167,25 @@ impl Submission for Queue {
         (!self.0.raw.is_adopted()).then(|| self.0.raw.uses())
     }
 
-    fn latest_elsewhere(&self) -> u64 {
-        self.0.raw.latest_elsewhere()
+    fn queue_switches(&self) -> u64 {
+        ffi::queue_switches()
     }
 
-    fn watch(&self) -> Result<Option<Box<dyn Watch>>> {
-        watch::watch(self)
+    fn recorder(&self) -> Option<Box<dyn Recorder>> {
+        Some(recorder(match self.api() {
+            Api::OpenCl => record::Api::OpenCl,
+            Api::LevelZero => record::Api::LevelZero,
+            Api::Cuda => record::Api::Cuda,
+            _ => return None,
+        }))
+    }
+
+    fn is_unordered(&self) -> bool {
+        self.0.raw.is_unordered()
+    }
+
+    fn host_times(&self) -> Result<HostTimes> {
+        let ffi::HostTimes { caller_ns, tasks_ns } = self.0.raw.host_times()?;
+        Ok(HostTimes { caller_ns, tasks_ns })
     }
 }

@@ -44,7 +44,7 @@ impl fmt::Display for Lap {
 struct Region<B: Backend> {
     began: Instant,
     mark: B::Mark,
-    /// The queue's uses, and this thread's latest command on another queue, once it had begun.
+    /// The queue's uses, and this thread's switches between queues, once it had begun.
     before: (Option<u64>, u64),
 }
 
@@ -52,13 +52,17 @@ impl<B: Backend> Region<B> {
     /// Begins a region. The device must be idle, or earlier work would count in the host time.
     fn begin(backend: &B) -> Result<Self> {
         let (began, mark) = (backend.now(), backend.mark()?);
-        Ok(Self { began, mark, before: (backend.uses(), backend.latest_elsewhere()) })
+        if backend.runs_on_host_cores() {
+            // Work that a library does within its call could otherwise take the cores first.
+            backend.wait_until(Some(&mark))?;
+        }
+        Ok(Self { began, mark, before: (backend.uses(), backend.queue_switches()) })
     }
 
     /// Ends the region. If it `is_exclusive`, all of this thread's work was meant for its queue.
     /// Otherwise other queues may be in use too, and matter only if this one was not.
     fn end(self, backend: &B, is_exclusive: bool) -> Result<Lap> {
-        let strayed = backend.latest_elsewhere() != self.before.1;
+        let strayed = backend.queue_switches() != self.before.1;
         let unused = self.before.0.is_some() && backend.uses() == self.before.0;
         let mark = backend.mark()?;
         backend.finish()?;

@@ -2,7 +2,9 @@
 // warning that it must raise. The tests check the commands and the warnings, and docs/figures.md
 // has the times. On an Intel GPU the durations are in cycles.
 #include <algorithm>
+#include <atomic>
 #include <chrono>
+#include <future>
 #include <sycl_clock.hpp>
 #include <thread>
 
@@ -22,12 +24,14 @@ void one(state& s) {
 SYCL_CLOCK_BENCH(one<3200>);
 SYCL_CLOCK_BENCH(one<330000>);
 
-// 16 µs, and 6.4 ms. The second is more than a driver queues.
+// 3.2 µs for each launch. The last two are more than a driver queues.
 template <int Launches>
 void many(state& s) {
   s.exec([](sycl::queue& q) { spin<3'200>(q, Launches); });
 }
 SYCL_CLOCK_BENCH(many<5>);
+SYCL_CLOCK_BENCH(many<50>);
+SYCL_CLOCK_BENCH(many<1500>);
 SYCL_CLOCK_BENCH(many<2000>);
 
 // 400 µs, of which the first kernel has a quarter.
@@ -51,15 +55,47 @@ void graph(state& s) {
 }
 SYCL_CLOCK_BENCH(graph);
 
-// 500 µs if the device runs the two queues side by side, and 600 µs if in turn.
-void side_queue(state& s) {
+// 500 µs if the device runs the two queues side by side, and the sum if in turn.
+template <std::uint64_t Here, std::uint64_t There>
+void two_queues(state& s) {
   sycl::queue own = queue_beside(s);
   s.exec([&](sycl::queue& q) {
-    spin<100'000>(q);
-    spin<500'000>(own);
+    spin<Here>(q);
+    spin<There>(own);
   });
 }
+void side_queue(state& s) { two_queues<100'000, 500'000>(s); }
+void mostly_elsewhere(state& s) { two_queues<10'000, 500'000>(s); }
+void mostly_here(state& s) { two_queues<500'000, 100'000>(s); }
 SYCL_CLOCK_BENCH(side_queue);
+SYCL_CLOCK_BENCH(mostly_elsewhere);
+SYCL_CLOCK_BENCH(mostly_here);
+
+// 500 µs, which another thread submits to another queue.
+void other_thread(state& s) {
+  sycl::queue own = queue_beside(s);
+  s.exec([&](sycl::queue& q) {
+    spin<3'200>(q);
+    std::async(std::launch::async, [&] { spin<500'000>(own); }).wait();
+  });
+}
+SYCL_CLOCK_BENCH(other_thread);
+
+// 20 µs, with the warning of uncounted work. The other thread's kernels are no part of a call.
+void busy_neighbour(state& s) {
+  sycl::queue own = queue_beside(s);
+  std::atomic<bool> is_done{false};
+  spin<3'200>(own).wait();
+  std::thread neighbour([&] {
+    for (; !is_done; std::this_thread::sleep_for(std::chrono::microseconds(50))) {
+      spin<3'200>(own).wait();
+    }
+  });
+  s.exec([](sycl::queue& q) { spin<20'000>(q); });
+  is_done = true;
+  neighbour.join();
+}
+SYCL_CLOCK_BENCH(busy_neighbour);
 
 // 500 µs, none of it on the queue that is timed.
 void only_elsewhere(state& s) {
@@ -68,7 +104,7 @@ void only_elsewhere(state& s) {
 }
 SYCL_CLOCK_BENCH(only_elsewhere);
 
-// At least 500 µs, with the warning of a foreign queue.
+// 500 µs, in another context.
 void other_context(state& s) {
   const sycl::device device = s.queue().get_device();
   sycl::queue own(sycl::context(device), device);
@@ -76,8 +112,8 @@ void other_context(state& s) {
 }
 SYCL_CLOCK_BENCH(other_context);
 
-// A little over 20 µs and 200 µs, behind a gate. On a GPU it frees scratch memory as it is
-// submitted.
+// A little over 20 µs and 200 µs. On a GPU it frees scratch memory as it is submitted, which waits
+// for the device.
 template <std::uint64_t Ns>
 void then_a_reduction(state& s) {
   int* const sum = s.upload(std::vector{0});
@@ -92,7 +128,7 @@ SYCL_CLOCK_BENCH(then_a_reduction<0>);
 SYCL_CLOCK_BENCH(then_a_reduction<20000>);
 SYCL_CLOCK_BENCH(then_a_reduction<200000>);
 
-// At least 200 µs, with the warning that it is ungated.
+// 200 µs, with the warning that it is ungated.
 void waits(state& s) {
   s.exec([](sycl::queue& q) { spin<100'000>(q, 2).wait(); });
 }
@@ -118,6 +154,31 @@ void spent_input(state& s) {
   });
 }
 SYCL_CLOCK_BENCH(spent_input);
+
+// Next to nothing, with the same warning. It keeps its answer on the device, after 750 µs.
+void remembers(state& s) {
+  int* const is_known = s.upload(std::vector{0});
+  const auto submit = [=](sycl::queue& q, auto clock) {
+    q.single_task([=] {
+      spin_for<decltype(clock)>(*is_known != 0 ? 0 : 750'000);
+      *is_known = 1;
+    });
+  };
+  s.exec([=](sycl::queue& q) {
+    counts_cycles(q) ? submit(q, sycl_clock::cycle_clock{})
+                     : submit(q, sycl_clock::nanosecond_clock{});
+  });
+}
+SYCL_CLOCK_BENCH(remembers);
+
+// 3.2 µs, with the warning of rare slow calls and a mean of 336 µs.
+void in_arrears(state& s) {
+  spin<5'000'000>(s.queue());
+  s.exec([calls = 0](sycl::queue& q) mutable {
+    ++calls % 15 == 0 ? spin<5'000'000>(q) : spin<3'200>(q);
+  });
+}
+SYCL_CLOCK_BENCH(in_arrears);
 
 // 50 µs, with the warning of rare slow calls and a mean of 545 µs.
 void every_tenth(state& s) {
@@ -155,6 +216,20 @@ void no_work(state& s) {
   s.exec([](sycl::queue&) {});
 }
 SYCL_CLOCK_BENCH(no_work);
+
+// The same, since its launch has no work-item.
+void empty_range(state& s) {
+  s.exec([](sycl::queue& q) { q.parallel_for(sycl::nd_range<1>(0, 1), [](sycl::nd_item<1>) {}); });
+}
+SYCL_CLOCK_BENCH(empty_range);
+
+// It fails its check, since only its first calls give the right value.
+void decays(state& s) {
+  int* const out = s.upload(std::vector{0});
+  s.exec([=, calls = 0](sycl::queue& q) mutable { q.fill(out, ++calls <= 10 ? 7 : 0, 1); });
+  s.check(s.to_host(out, 1)[0] == 7);
+}
+SYCL_CLOCK_BENCH(decays);
 
 // It passes its check if random memory is spread over its range, and follows its seed.
 void random_memory(state& s) {

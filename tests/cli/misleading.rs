@@ -48,17 +48,32 @@ fn commands_are_listed_with_their_shares() {
 
 #[test]
 fn work_on_other_queues_and_behind_host_tasks_is_counted() {
-    for name in ["side_queue", "only_elsewhere", "other_context"] {
-        assert!(us(name, "median_ns") >= 500.0 && !warns(name, "no_work"), "{}", row(name));
-        assert!(column(&row(name)["commands"], "on_other_queue").contains(&&json!(true)));
-        let is_foreign = name == "other_context";
-        assert_eq!(
-            [warns(name, "foreign_queue"), warns(name, "ungated")],
-            [is_foreign; 2],
-            "{name}"
+    for name in [
+        "side_queue",
+        "mostly_elsewhere",
+        "mostly_here",
+        "only_elsewhere",
+        "other_context",
+        "other_thread",
+    ] {
+        assert!(
+            us(name, "net_ns") >= 495.0
+                && us(name, "median_ns") >= 500.0
+                && !warns(name, "no_work"),
+            "{}",
+            row(name)
         );
+        assert!(column(&row(name)["commands"], "on_other_queue").contains(&&json!(true)));
+        assert!(!warns(name, "ungated") && row(name)["method"] == "recorded", "{}", row(name));
     }
     assert!(us("host_task", "net_ns") >= 1_200.0, "{}", row("host_task"));
+}
+
+#[test]
+fn another_threads_own_work_is_named_and_not_counted() {
+    let name = "busy_neighbour";
+    assert!(warns(name, "uncounted_work"), "{}", row(name));
+    assert_eq!(column(&row(name)["commands"], "count"), [1]);
 }
 
 #[test]
@@ -72,10 +87,13 @@ fn a_reduction_is_gated_and_a_closure_that_waits_is_never_below_the_truth() {
 fn each_misleading_figure_has_its_warning() {
     for (name, warning) in [
         ("spent_input", "slow_first_call"),
+        ("remembers", "slow_first_call"),
+        ("in_arrears", "rare_slow_calls"),
         ("every_tenth", "rare_slow_calls"),
         ("impossible_rate", "impossible_rate"),
         ("fits_cache", "fits_cache"),
         ("no_work", "no_work"),
+        ("empty_range", "no_work"),
     ] {
         assert!(warns(name, warning), "{}", row(name));
     }
@@ -88,13 +106,15 @@ fn each_misleading_figure_has_its_warning() {
 }
 
 #[test]
-fn negative_work_fails_no_time_is_negative_and_every_check_passes() {
+fn negative_work_fails_no_time_is_negative_and_only_a_wrong_result_fails_its_check() {
     assert_eq!(column(&RUN["unmeasured"], "name"), ["negative<int>", "negative<double>"]);
     for reason in column(&RUN["unmeasured"], "reason") {
         assert!(reason.as_str().unwrap().contains("negative, -1000"), "{reason}");
     }
     assert!(["median_ns", "net_ns", "floor_ns"].iter().all(|key| us("no_work", key) >= 0.0));
-    assert!(column(&RUN["results"], "failed_check").iter().all(|why| why.is_null()));
+    for result in RUN["results"].as_array().unwrap() {
+        assert_eq!(result["failed_check"].is_null(), result["name"] != "decays", "{result}");
+    }
 }
 
 #[test]

@@ -30,10 +30,11 @@ struct Fence {
 };
 
 template <class Object>
-ze_result_t create_immediate(ze_context_handle_t /*context*/, ze_device_handle_t /*device*/,
+ze_result_t create_immediate(ze_context_handle_t /*context*/, ze_device_handle_t device,
                              const ze_command_queue_desc_t* description,
                              typename Object::Handle* handle) {
   *handle = handle_of(new Object(*description));
+  object<Object>(*handle).device = device;
   return ZE_RESULT_SUCCESS;
 }
 
@@ -50,6 +51,21 @@ ze_result_t create_recorded(ze_context_handle_t /*context*/, ze_device_handle_t 
 
 ze_result_t clear(ze_command_list_handle_t list) {
   object<List>(list).clear();
+  return ZE_RESULT_SUCCESS;
+}
+
+ze_result_t tell_context(ze_command_list_handle_t /*list*/, ze_context_handle_t* context) {
+  *context = only<ze_context_handle_t>();
+  return ZE_RESULT_SUCCESS;
+}
+
+ze_result_t tell_device(ze_command_list_handle_t list, ze_device_handle_t* device) {
+  *device = object<List>(list).device;
+  return ZE_RESULT_SUCCESS;
+}
+
+ze_result_t tell_if_immediate(ze_command_list_handle_t list, ze_bool_t* is_immediate) {
+  *is_immediate = object<List>(list).is_recorded() ? 0 : 1;
   return ZE_RESULT_SUCCESS;
 }
 
@@ -195,6 +211,12 @@ void add_list_functions(ze_command_list_dditable_t& table) {
   table.pfnReset = entry<clear>;
   table.pfnDestroy = entry<destroy<List>>;
   table.pfnHostSynchronize = entry<synchronize<List>>;
+  // A driver of the version 1.3 cannot be asked about its lists.
+  if (!faults().old_driver) {
+    table.pfnGetContextHandle = entry<tell_context>;
+    table.pfnGetDeviceHandle = entry<tell_device>;
+    table.pfnIsImmediate = entry<tell_if_immediate>;
+  }
 }
 
 void finish_all_commands() {

@@ -37,6 +37,7 @@ class List {
 
   [[nodiscard]] bool is_recorded() const { return !queue_; }
   [[nodiscard]] Command last() const;
+  ze_device_handle_t device = nullptr;
 
   ze_result_t append(const Events& events, const Enqueue& enqueue);
   // Commands find what they wait for as they are appended, so a reset can take effect at once.

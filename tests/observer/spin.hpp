@@ -25,13 +25,16 @@ class spin_ns;
 template <std::uint64_t Ticks>
 class spin_cycles;
 
+inline bool counts_cycles(const sycl::queue& q) {
+  return q.get_device().is_gpu() && q.get_backend() != sycl::backend::ext_oneapi_cuda;
+}
+
 template <std::uint64_t Ticks>
 sycl::event spin(sycl::queue& q, int launches = 1) {
-  const bool counts_cycles =
-      q.get_device().is_gpu() && q.get_backend() != sycl::backend::ext_oneapi_cuda;
+  const bool in_cycles = counts_cycles(q);
   sycl::event last;
   for (int launch = 0; launch < launches; ++launch) {
-    if (counts_cycles) {
+    if (in_cycles) {
       last = q.single_task<spin_cycles<Ticks>>([] { spin_for<sycl_clock::cycle_clock>(Ticks); });
     } else {
       last = q.single_task<spin_ns<Ticks>>([] { spin_for<sycl_clock::nanosecond_clock>(Ticks); });

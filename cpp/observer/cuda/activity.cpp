@@ -2,6 +2,7 @@
 // activity records give each command's time.
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <cstdlib>
@@ -20,8 +21,11 @@ constexpr std::size_t kBufferBytes = 512 << 10;
 // A fetch can hold up a launch for 0.5 ms.
 constexpr std::chrono::milliseconds kFetchPeriod{250};
 
+constexpr std::array kKinds{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
+                            CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET};
+
 struct Activity {
-  std::unique_ptr<const Cupti> cupti;
+  std::unique_ptr<Cupti> cupti;
   // It is held while fetching, and `has_exited` ends that for good.
   std::mutex fetching;
   bool has_exited = false;
@@ -175,37 +179,65 @@ void fetch_at_exit() {
   }
 }
 
-void start() {
-  channel().open_early();
-  auto& cupti = activity().cupti;
-  if (cupti) {
-    return;
+// Leaves CUPTI free for another tool.
+void stop() {
+  const Cupti& cupti = *activity().cupti;
+  std::for_each(kKinds.begin(), kKinds.end(), cupti.cuptiActivityDisable);
+  if (activity().buffers_out > 0) {
+    cupti.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
   }
-  cupti = subscribe(on_call);
-  if (!cupti) {
-    return;
+  cupti.cuptiUnsubscribe(cupti.subscriber);
+}
+
+bool start() {
+  auto& cupti = activity().cupti;
+  if (!subscribe(cupti, on_call)) {
+    return false;
   }
   watch_calls(*cupti);
-  cupti->cuptiActivityRegisterTimestampCallback([]() -> std::uint64_t { return now_ns(); });
+  // The clock cannot be given back, and a timer needs only the distances between commands.
+  if (!is_attached) {
+    cupti->cuptiActivityRegisterTimestampCallback([]() -> std::uint64_t { return now_ns(); });
+  }
   CUptiResult result = cupti->cuptiActivityRegisterCallbacks(give_buffer, take_buffer);
-  for (const auto kind : {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
-                          CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET}) {
+  for (const auto kind : kKinds) {
     result = result == CUPTI_SUCCESS ? cupti->cuptiActivityEnable(kind) : result;
   }
   if (result != CUPTI_SUCCESS) {
     note("CUPTI gives no times, and fails with its error " + std::to_string(result) +
          ". Name a CUPTI that fits the driver and the GPU in SYCL_CLOCK_CUPTI");
   }
-  start_fetching();
-  static_cast<void>(std::atexit(fetch_at_exit));
-  log("CUPTI is in place");
+  if (result != CUPTI_SUCCESS && is_attached) {
+    stop();
+  }
+  return result == CUPTI_SUCCESS || !is_attached;
 }
 
 }  // namespace
 
 SYCL_CLOCK_ENTRY int InitializeInjection() {
-  observe(start);
+  observe([] {
+    channel().open_early();
+    if (!activity().cupti && start()) {
+      start_fetching();
+      static_cast<void>(std::atexit(fetch_at_exit));
+      log("CUPTI is in place");
+    }
+  });
   return 1;
+}
+
+SYCL_CLOCK_ENTRY bool sycl_clock_cuda(Request request) {
+  bool answer = false;
+  if (request == Request::Start) {
+    observe([&] { answer = start(); });
+  } else if (request == Request::Stop) {
+    stop();
+  } else {
+    activity().cupti->cuptiActivityFlushAll(0);
+    answer = activity().buffers_out > 0;
+  }
+  return answer;
 }
 
 }  // namespace sycl_clock::observer::cuda

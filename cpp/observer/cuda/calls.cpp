@@ -66,8 +66,22 @@ void on_cost(Cost cost, const CUpti_CallbackData& call) {
   if (call.callbackSite == CUPTI_API_ENTER) {
     *call.correlationData = now_ns();
   } else {
-    const auto began = static_cast<std::int64_t>(*call.correlationData);
-    channel().write(Tag::Spent, Spent{now_ns() - began, cost});
+    channel().spent(static_cast<std::int64_t>(*call.correlationData), cost);
+  }
+}
+
+void find_meanings(const Cupti& cupti) {
+  for (CUpti_CallbackId id = 1; id < meanings.size(); ++id) {
+    const char* name = nullptr;
+    if (cupti.cuptiGetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, id, &name) != CUPTI_SUCCESS ||
+        name == nullptr) {
+      continue;
+    }
+    for (const Meaning& meaning : kMeanings) {
+      if (std::string_view(name).substr(0, meaning.prefix.size()) == meaning.prefix) {
+        meanings.at(id) = &meaning;
+      }
+    }
   }
 }
 
@@ -91,17 +105,11 @@ void CUPTIAPI on_call(void* /*unused*/, CUpti_CallbackDomain domain, CUpti_Callb
 }
 
 void watch_calls(const Cupti& cupti) {
+  static std::once_flag once;
+  std::call_once(once, find_meanings, cupti);
   for (CUpti_CallbackId id = 1; id < meanings.size(); ++id) {
-    const char* name = nullptr;
-    if (cupti.cuptiGetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, id, &name) != CUPTI_SUCCESS ||
-        name == nullptr) {
-      continue;
-    }
-    for (const Meaning& meaning : kMeanings) {
-      if (std::string_view(name).substr(0, meaning.prefix.size()) == meaning.prefix) {
-        meanings.at(id) = &meaning;
-        cupti.cuptiEnableCallback(1, cupti.subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
-      }
+    if (meanings.at(id) != nullptr) {
+      cupti.cuptiEnableCallback(1, cupti.subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
     }
   }
   cupti.cuptiEnableCallback(1, cupti.subscriber, CUPTI_CB_DOMAIN_RESOURCE,

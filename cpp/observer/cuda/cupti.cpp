@@ -7,7 +7,7 @@
 #include <cstring>
 #include <vector>
 
-#include "../guest.hpp"
+#include "../channel.hpp"
 
 namespace sycl_clock::observer::cuda {
 namespace {
@@ -29,7 +29,8 @@ std::vector<std::string> candidates() {
       },
       &patterns);
   // The reader lists further places, with a colon after each.
-  const char* const places = secure_getenv("SYCL_CLOCK_OBSERVER_CUPTI");
+  const char* const places =
+      is_attached ? places_of_cupti.load() : secure_getenv("SYCL_CLOCK_OBSERVER_CUPTI");
   for (const char *from = places, *to = nullptr;
        from != nullptr && (to = std::strchr(from, ':')) != nullptr; from = to + 1) {
     patterns.emplace_back(from, to);
@@ -47,11 +48,16 @@ std::vector<std::string> candidates() {
 
 }  // namespace
 
-std::unique_ptr<const Cupti> subscribe(CUpti_CallbackFunc callback) {
+bool subscribe(std::unique_ptr<Cupti>& known, CUpti_CallbackFunc callback) {
+  if (known && known->cuptiSubscribe(&known->subscriber, callback, nullptr) == CUPTI_SUCCESS) {
+    return true;
+  }
   std::string why =
       "CUPTI was not found. Install the CUDA toolkit or PyPI's nvidia-cuda-cupti, and name its "
       "libcupti.so in SYCL_CLOCK_CUPTI";
-  for (const std::string& path : candidates()) {
+  for (const std::string& path :
+       known ? std::vector{library_of(reinterpret_cast<void*>(known->cuptiSubscribe))}
+             : candidates()) {
     void* const library = dlopen(path.c_str(), RTLD_LAZY);
     log((library == nullptr ? "cannot load " : "loaded ") + path);
     if (library == nullptr) {
@@ -62,7 +68,8 @@ std::unique_ptr<const Cupti> subscribe(CUpti_CallbackFunc callback) {
                                    ? CUPTI_ERROR_NOT_SUPPORTED
                                    : cupti.cuptiSubscribe(&cupti.subscriber, callback, nullptr);
     if (result == CUPTI_SUCCESS) {
-      return std::make_unique<const Cupti>(cupti);
+      known = std::make_unique<Cupti>(cupti);
+      return true;
     }
     if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
       why =
@@ -73,7 +80,7 @@ std::unique_ptr<const Cupti> subscribe(CUpti_CallbackFunc callback) {
           ". Name a CUPTI that fits the driver and the GPU in SYCL_CLOCK_CUPTI";
   }
   note("work on CUDA is not seen, since " + why);
-  return nullptr;
+  return false;
 }
 
 }  // namespace sycl_clock::observer::cuda

@@ -14,18 +14,21 @@ namespace sycl_clock::observer::cuda {
 struct Cupti {
   void* library;
   SYCL_CLOCK_MEMBER(cuptiSubscribe);
+  SYCL_CLOCK_MEMBER(cuptiUnsubscribe);
   SYCL_CLOCK_MEMBER(cuptiEnableCallback);
   SYCL_CLOCK_MEMBER(cuptiGetCallbackName);
   SYCL_CLOCK_MEMBER(cuptiActivityRegisterCallbacks);
   SYCL_CLOCK_MEMBER(cuptiActivityRegisterTimestampCallback);
   SYCL_CLOCK_MEMBER(cuptiActivityEnable);
+  SYCL_CLOCK_MEMBER(cuptiActivityDisable);
   SYCL_CLOCK_MEMBER(cuptiActivityGetNextRecord);
   SYCL_CLOCK_MEMBER(cuptiActivityFlushAll);
   CUpti_SubscriberHandle subscriber = nullptr;
 };
 
 // Finds a CUPTI that works with the driver, and subscribes to it. If none will, a note says why.
-std::unique_ptr<const Cupti> subscribe(CUpti_CallbackFunc callback);
+// `known` keeps the one that has worked, and only that one is tried again.
+bool subscribe(std::unique_ptr<Cupti>& known, CUpti_CallbackFunc callback);
 
 // The launches that the driver has taken, less the kernels that CUPTI has given a record for.
 inline std::atomic<std::int64_t> unanswered_launches{0};

@@ -29,7 +29,7 @@ struct Append {
   static void before(State& state, Call& call) {
     // A call that failed has left its own behind.
     delete std::exchange(appending, nullptr);
-    if (!is_captured(state, *call.phCommandList)) {
+    if (is_attached ? state.meet(*call.phCommandList) : !is_captured(state, *call.phCommandList)) {
       appending = new Appending(state.before_append(*call.phCommandList, *call.phSignalEvent));
     }
   }
@@ -37,10 +37,12 @@ struct Append {
   template <class Call>
   static void after(State& state, Call& call) {
     const std::unique_ptr<Appending> own(std::exchange(appending, nullptr));
-    if (own && own->replaced != nullptr) {
+    if (own && own->replaced != nullptr && own->is_in_order) {
       loader().zeCommandListAppendSignalEvent(*call.phCommandList, own->replaced);
+    } else if (own && own->replaced != nullptr) {
+      loader().zeCommandListAppendBarrier(*call.phCommandList, own->replaced, 0, nullptr);
     }
-    if (own) {
+    if (own && state.is_recording) {
       state.after_append(*call.phCommandList, describe(state, call), std::move(*own));
     }
   }
@@ -106,12 +108,18 @@ constexpr auto image_copy = [](State& /*state*/, const auto& /*call*/) {
   return work_of(Action::Copy);
 };
 
-// A prefetch takes no event, so it is counted and has no time.
+// Counts a command that has no time.
+void count(State& state, ze_command_list_handle_t list, const Work& work) {
+  if (!is_attached || (state.is_recording && state.meet(list))) {
+    state.after_append(list, work, {now_ns(), {}, {}});
+  }
+}
+
+// A prefetch takes no event.
 struct Prefetch : Hook {
   template <class Call>
   static void after(State& state, Call& call) {
-    state.after_append(*call.phCommandList, work_of(Action::Prefetch, *call.psize),
-                       {now_ns(), {}, {}});
+    count(state, *call.phCommandList, work_of(Action::Prefetch, *call.psize));
   }
 };
 
@@ -141,6 +149,10 @@ struct Execute {
 
   template <class Call>
   static void before(State& state, Call& call) {
+    execution_began_ns = now_ns();
+    if (is_attached) {
+      return;
+    }
     if constexpr (!std::is_same_v<Call, OnQueue>) {
       state.before_reuse(*call.phCommandListImmediate, *call.phSignalEvent);
     }
@@ -153,6 +165,13 @@ struct Execute {
 
   template <class Call>
   static void after(State& state, Call& call) {
+    if (is_attached) {
+      Ran ran{};
+      ran.id = channel().submitted(execution_began_ns, work_of(Action::Graph));
+      ran.outcome = Outcome::NoTimestamps;
+      channel().write(Tag::Ran, ran);
+      return;
+    }
     for (std::uint32_t at = 0; at < *call.pnumCommandLists; ++at) {
       state.after_execute((*call.pphCommandLists)[at], runner(call), execution_began_ns);
     }
@@ -171,20 +190,16 @@ constexpr auto launch_with_arguments = [](State& state, const auto& call) {
 
 // A graph that the driver has captured gives no timestamps, so its launch is only counted.
 struct LaunchGraph : Signals {
-  static void count(State& state, ze_command_list_handle_t list) {
-    state.after_append(list, work_of(Action::Graph), {now_ns(), {}, {}});
-  }
-
   template <class Call>
   static void after(State& state, Call& call) {
-    count(state, *call.phCommandList);
+    count(state, *call.phCommandList, work_of(Action::Graph));
   }
 
   template <class Real, class... Rest>
   static ze_result_t call(Real real, ze_command_list_handle_t list, Rest... rest) {
     const ze_result_t result = real(list, rest...);
     if (result == ZE_RESULT_SUCCESS) {
-      with_state([&](State& state) { count(state, list); });
+      with_state([&](State& state) { count(state, list, work_of(Action::Graph)); });
     }
     return result;
   }

@@ -53,6 +53,30 @@ void Lists::created(ze_command_list_handle_t handle, const Description& descript
                     {},          {}};
 }
 
+bool Lists::meet(ze_command_list_handle_t handle) {
+  const Loader& ze = loader();
+  Description found{};
+  ze_bool_t is_immediate = 0;
+  if (find(handle) == nullptr && ze.zeCommandListIsImmediate != nullptr &&
+      ze.zeCommandListIsImmediate(handle, &is_immediate) == ZE_RESULT_SUCCESS &&
+      is_immediate != 0 &&
+      ze.zeCommandListGetContextHandle(handle, &found.context) == ZE_RESULT_SUCCESS &&
+      ze.zeCommandListGetDeviceHandle(handle, &found.device) == ZE_RESULT_SUCCESS) {
+    found.is_immediate = true;
+    created(handle, found);
+  }
+  return find(handle) != nullptr;
+}
+
+void Lists::forget() {
+  runs.read();
+  for (const auto& [context, stock] : std::exchange(stocks_, {})) {
+    stock->leave();
+  }
+  lists_.clear();
+  runs = {};
+}
+
 Lists::List* Lists::find(ze_command_list_handle_t handle) {
   const auto found = lists_.find(handle);
   return found == lists_.end() ? nullptr : &found->second;
@@ -132,10 +156,12 @@ Appending Lists::before_append(ze_command_list_handle_t handle, ze_event_handle_
     appending.source.event = event;
     appending.stale = list->description.is_immediate ? stale_in(appending.source) : std::nullopt;
   } else if (list != nullptr &&
-             (event == nullptr || (kind.is_counter_based && list->description.is_in_order))) {
+             (event == nullptr || is_attached ||
+              (kind.is_counter_based && list->description.is_in_order))) {
     if (const auto slot = list->stock->take()) {
       appending.source = {slot->event, slot, false};
       appending.replaced = std::exchange(event, slot->event);
+      appending.is_in_order = list->description.is_in_order;
     }
   }
   appending.began_ns = now_ns();

@@ -6,6 +6,7 @@
 // | an ordinary one                           | that event, whose pool has been given timestamps |
 // | a counter-based one with timestamps       | that event, which the program may read too       |
 // | a counter-based one without               | the observer's; the program's is signalled next  |
+// | any, if the observer has attached late    | the same, since its kind is not known            |
 //
 // A counter-based event can be signalled again while its last command runs, and the runtime does
 // that at nearly every launch. If it holds a time then, the device is first told to copy that out.
@@ -31,6 +32,7 @@ struct Appending {
   Runs::Stale stale;
   // The program's event, if the observer's has taken its place.
   ze_event_handle_t replaced = nullptr;
+  bool is_in_order = false;
 };
 
 // Every function needs `lock`.
@@ -54,6 +56,12 @@ class Lists {
   void destroy(ze_command_list_handle_t handle) { lists_.erase(handle); }
   void destroy(ze_context_handle_t context);
   [[nodiscard]] ze_context_handle_t context_of(ze_command_list_handle_t handle) const;
+
+  // An attached observer follows no list's creation. It asks the driver about each as it meets it,
+  // and takes only immediate ones, since a recorded list would keep its events for good.
+  bool meet(ze_command_list_handle_t handle);
+  // Gives back what the observer has made, and forgets the objects whose end it will not see.
+  void forget();
 
   // These two surround the call that appends a command. The first may change its event.
   Appending before_append(ze_command_list_handle_t handle, ze_event_handle_t& event);

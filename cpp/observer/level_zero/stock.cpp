@@ -52,6 +52,13 @@ std::shared_ptr<const Slot> Stock::take() {
   return {new Slot(last), give_back};
 }
 
+void Stock::leave() {
+  if (free_.size() == events_.size()) {
+    close();
+  }
+  context_ = nullptr;
+}
+
 void Stock::close() {
   std::for_each(events_.begin(), events_.end(), loader().zeEventDestroy);
   std::for_each(pools_.begin(), pools_.end(), loader().zeEventPoolDestroy);

@@ -24,6 +24,8 @@ class Stock : public std::enable_shared_from_this<Stock> {
 
   // Destroys all that it has made, ahead of the context. No slot may be used after this.
   void close();
+  // Does the same while the context lives on. If a command still has a slot, all is leaked instead.
+  void leave();
   [[nodiscard]] bool is_closed() const { return context_ == nullptr; }
 
  private:

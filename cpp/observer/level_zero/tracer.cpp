@@ -2,6 +2,8 @@
 // follows the program's lists, events and kernels.
 #include "tracer.hpp"
 
+#include <level_zero/loader/ze_loader.h>
+
 #include <cstdlib>
 
 #include "../wrapped.hpp"
@@ -21,7 +23,7 @@ struct Costs {
 
   template <class Call>
   static void after(State& state, Call& /*call*/) {
-    channel().write(Tag::Spent, Spent{now_ns() - cost_began_ns, cost});
+    channel().spent(cost_began_ns, cost);
     if (cost == Cost::Waiting) {
       state.runs.read();
     }
@@ -195,21 +197,24 @@ struct BeginCapture : Hook {
 };
 #endif
 
+void trace_ends(zel_tracer_handle_t tracer) {
+  SYCL_CLOCK_TRACE(ContextDestroy, DestroyContext);
+  SYCL_CLOCK_TRACE(CommandListDestroy, EndList);
+  SYCL_CLOCK_TRACE(KernelDestroy, DestroyKernel);
+}
+
 void trace_objects(zel_tracer_handle_t tracer) {
   SYCL_CLOCK_TRACE(ContextCreate, CreateContext);
   SYCL_CLOCK_TRACE(ContextCreateEx, CreateContext);
-  SYCL_CLOCK_TRACE(ContextDestroy, DestroyContext);
   SYCL_CLOCK_TRACE(CommandListCreate, CreateList);
   SYCL_CLOCK_TRACE(CommandListCreateImmediate, CreateList);
   SYCL_CLOCK_TRACE(CommandListReset, EndList);
-  SYCL_CLOCK_TRACE(CommandListDestroy, EndList);
   SYCL_CLOCK_TRACE(EventPoolCreate, CreatePool);
   SYCL_CLOCK_TRACE(EventPoolDestroy, DestroyPool);
   SYCL_CLOCK_TRACE(EventCreate, CreateEvent);
   SYCL_CLOCK_TRACE(EventHostReset, EndEvent);
   SYCL_CLOCK_TRACE(EventDestroy, EndEvent);
   SYCL_CLOCK_TRACE(KernelSetGroupSize, ChangeKernel);
-  SYCL_CLOCK_TRACE(KernelDestroy, DestroyKernel);
   SYCL_CLOCK_TRACE(DriverGetExtensionFunctionAddress, FindExtension);
 #ifdef SYCL_CLOCK_HAS_NEW_LEVEL_ZERO
   SYCL_CLOCK_TRACE(EventCounterBasedCreate, CreateEvent);
@@ -233,27 +238,55 @@ void trace_costs(zel_tracer_handle_t tracer) {
   SYCL_CLOCK_TRACE(CommandQueueSynchronize, Costs<Cost::Waiting>);
 }
 
-void start() {
-  channel().open_early();
+bool make_tracer() {
   const auto create = SYCL_CLOCK_FIND(loader().library, zelTracerCreate);
   // The loader refuses a tracer that has no data of its own.
   static int data = 0;
   const zel_tracer_desc_t wanted{ZEL_STRUCTURE_TYPE_TRACER_EXP_DESC, nullptr, &data};
   zel_tracer_handle_t tracer = nullptr;
+  if (create == nullptr || create(&wanted, &tracer) != ZE_RESULT_SUCCESS) {
+    return false;
+  }
+  if (!is_attached) {
+    trace_objects(tracer);
+  }
+  trace_ends(tracer);
+  trace_commands(tracer);
+  trace_costs(tracer);
+  // It stays enabled, since one that is disabled during another thread's call cannot start again.
+  return SYCL_CLOCK_FIND(loader().library, zelTracerSetEnabled)(tracer, 1) == ZE_RESULT_SUCCESS;
+}
+
+void start() {
+  channel().open_early();
   const char* const is_traced = secure_getenv("ZE_ENABLE_TRACING_LAYER");
-  if (is_traced == nullptr || is_traced != std::string_view("1") || create == nullptr ||
-      create(&wanted, &tracer) != ZE_RESULT_SUCCESS) {
+  if (is_traced == nullptr || is_traced != std::string_view("1") || !make_tracer()) {
     note(
         "work on Level Zero is not seen, since the loader does not trace. Install "
         "libze_tracing_layer.so.1 beside libze_loader.so.1, and leave ZE_ENABLE_TRACING_LAYER at "
         "1");
     return;
   }
-  trace_objects(tracer);
-  trace_commands(tracer);
-  trace_costs(tracer);
-  SYCL_CLOCK_FIND(loader().library, zelTracerSetEnabled)(tracer, 1);
   log("the Level Zero tracer is in place");
+}
+
+// Sends the program's calls through the tracing layer, or past it again.
+bool attach(bool is_on) {
+  const auto turn = is_on ? SYCL_CLOCK_FIND(loader().library, zelEnableTracingLayer)
+                          : SYCL_CLOCK_FIND(loader().library, zelDisableTracingLayer);
+  const bool has_turned = turn != nullptr && turn() == ZE_RESULT_SUCCESS;
+  static const bool has_tracer = has_turned && make_tracer();
+  if (is_on && !has_tracer) {
+    note(
+        "work on Level Zero is not seen, since the loader does not trace. Install a loader of 1.16 "
+        "or later, with its libze_tracing_layer.so.1");
+  }
+  auto& state = of_process<State>();
+  const std::lock_guard hold(state.lock);
+  state.is_recording = is_on;
+  state.forget();
+  state.kernels.clear();
+  return has_tracer;
 }
 
 }  // namespace
@@ -262,6 +295,16 @@ void start() {
 SYCL_CLOCK_ENTRY void sycl_clock_level_zero_started() {
   static std::once_flag once;
   observe([] { std::call_once(once, start); });
+}
+
+SYCL_CLOCK_ENTRY bool sycl_clock_level_zero(Request request) {
+  bool answer = false;
+  if (request == Request::Read) {
+    with_state([&](State& state) { answer = state.runs.read() > 0; });
+  } else {
+    observe([&] { answer = attach(request == Request::Start); });
+  }
+  return answer;
 }
 
 }  // namespace sycl_clock::observer::level_zero

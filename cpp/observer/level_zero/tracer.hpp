@@ -13,6 +13,7 @@ struct KernelFacts {
 };
 
 struct State : Lists {
+  bool is_recording = !is_attached;
   std::unordered_map<ze_kernel_handle_t, KernelFacts> kernels;
   // The driver's function that tells whether a list is being captured, once a program can capture.
   ze_result_t (*is_capturing)(ze_command_list_handle_t) = nullptr;
@@ -44,11 +45,18 @@ void trace(zel_tracer_handle_t tracer,
   if (add == nullptr) {
     return;
   }
-  add(tracer, ZEL_REGISTER_PROLOGUE, [](Call* call, ze_result_t, void*, void**) {
-    with_state([&](State& state) { Hooked::before(state, *call); });
+  // The second runs only if the first has, which notes that in the call's own word.
+  add(tracer, ZEL_REGISTER_PROLOGUE, [](Call* call, ze_result_t, void*, void** word) {
+    *word = nullptr;
+    with_state([&](State& state) {
+      if (state.is_recording) {
+        *word = call;
+        Hooked::before(state, *call);
+      }
+    });
   });
-  add(tracer, ZEL_REGISTER_EPILOGUE, [](Call* call, ze_result_t result, void*, void**) {
-    if (result == ZE_RESULT_SUCCESS) {
+  add(tracer, ZEL_REGISTER_EPILOGUE, [](Call* call, ze_result_t result, void*, void** word) {
+    if (result == ZE_RESULT_SUCCESS && *word != nullptr) {
       with_state([&](State& state) { Hooked::after(state, *call); });
     }
   });

@@ -27,7 +27,7 @@ template <const auto& describe>
 struct Enqueue {
   template <class Real, class... Arguments>
   static auto call(Real real, cl_command_queue queue, Arguments... arguments) {
-    if (is_inside) {
+    if (!is_recording || is_inside) {
       return real(queue, arguments...);
     }
     Command command;
@@ -48,7 +48,7 @@ struct Enqueue {
   }
 };
 
-// OpenCL tells nothing of the kernels in a graph, which it calls a command buffer.
+// OpenCL gives no times for the kernels in a graph, which it calls a command buffer.
 struct EnqueueGraph {
   template <class Real>
   static cl_int call(Real real, cl_uint queue_count, cl_command_queue* given,
@@ -57,8 +57,13 @@ struct EnqueueGraph {
     Command command;
     command.submitted_ns = now_ns();
     cl_command_queue queue = queue_count > 0 && given != nullptr ? *given : nullptr;
-    observe([&] { queue = queue == nullptr ? queues().queue_of(graph) : queue; });
-    if (queue == nullptr || next->clEnqueueMarkerWithWaitList(queue, wait_count, waits,
+    Work work = work_of(Action::Graph);
+    observe([&] {
+      const Graph known = queues().find(graph);
+      queue = queue == nullptr ? known.queue : queue;
+      work.global[0] = known.kernels;
+    });
+    if (!is_recording || queue == nullptr || next->clEnqueueMarkerWithWaitList(queue, wait_count, waits,
                                                               &command.before) != CL_SUCCESS) {
       return real(queue_count, given, graph, wait_count, waits, wanted);
     }
@@ -69,7 +74,7 @@ struct EnqueueGraph {
     }
     share(command.event, wanted);
     next->clEnqueueMarkerWithWaitList(queue, 1, &command.event, &command.after);
-    observe([&] { queues().add(queue, work_of(Action::Graph), command); });
+    observe([&] { queues().add(queue, work, command); });
     return result;
   }
 };

@@ -1,4 +1,5 @@
 // The source for OpenCL. It is a layer of the ICD loader, which OPENCL_LAYERS names.
+#include <cstdlib>
 #include <string_view>
 
 #include "../wrapped.hpp"
@@ -13,11 +14,14 @@ template <Cost cost>
 struct Costs {
   template <class Real, class... Arguments>
   static auto call(Real real, Arguments... arguments) {
+    if (!is_recording) {
+      return real(arguments...);
+    }
     const struct Timer {
       std::int64_t began = now_ns();
       ~Timer() {
         observe([&] {
-          channel().write(Tag::Spent, Spent{now_ns() - began, cost});
+          channel().spent(began, cost);
           if (cost == Cost::Waiting) {
             queues().read();
           }
@@ -60,6 +64,14 @@ struct CreateGraph {
   }
 };
 
+struct AddKernelToGraph {
+  template <class Real, class... Rest>
+  static cl_int call(Real real, cl_command_buffer_khr graph, Rest... rest) {
+    observe([&] { queues().added_kernel(graph); });
+    return real(graph, rest...);
+  }
+};
+
 using Allocates = Costs<Cost::Allocation>;
 
 // Unified shared memory and graphs are extensions, whose functions a program asks for by name.
@@ -75,6 +87,7 @@ struct FindExtension {
   }
     SYCL_CLOCK_WRAP(clCreateCommandQueueWithPropertiesKHR, CreateQueue)
     SYCL_CLOCK_WRAP(clCreateCommandBufferKHR, CreateGraph)
+    SYCL_CLOCK_WRAP(clCommandNDRangeKernelKHR, AddKernelToGraph)
     SYCL_CLOCK_WRAP(clEnqueueCommandBufferKHR, EnqueueGraph)
     SYCL_CLOCK_WRAP(clEnqueueMemcpyINTEL, Enqueue<pointer_copy>)
     SYCL_CLOCK_WRAP(clEnqueueMemFillINTEL, Enqueue<pointer_fill>)
@@ -149,6 +162,24 @@ void hook_the_rest() {
 
 }  // namespace
 
+SYCL_CLOCK_ENTRY bool sycl_clock_opencl(Request request) {
+  bool answer = next != nullptr;
+  observe([&] {
+    if (!answer) {
+      note(
+          "work on OpenCL is not seen, since other code started OpenCL before the layer could be "
+          "loaded. Call sycl_clock::sycl::devices() first, or in Python import sycl_clock first");
+    } else if (request == Request::Read) {
+      answer = queues().read() > 0;
+    } else {
+      is_recording = request == Request::Start;
+    }
+  });
+  return answer;
+}
+
+SYCL_CLOCK_ENTRY void sycl_clock_spare_queues(bool spares) { spares_queues = spares; }
+
 SYCL_CLOCK_ENTRY cl_int clGetLayerInfo(cl_layer_info param_name, std::size_t param_value_size,
                                        void* param_value, std::size_t* param_value_size_ret) {
   constexpr cl_layer_api_version kVersion = CL_LAYER_API_VERSION_100;
@@ -169,6 +200,10 @@ SYCL_CLOCK_ENTRY cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch* 
                                     cl_uint* num_entries_ret,
                                     const cl_icd_dispatch** layer_dispatch_ret) {
   constexpr cl_uint kEntries = sizeof own_table / sizeof(void*);
+  // A child can inherit the variable that names the layer, and has no reader.
+  if (!is_attached && secure_getenv("SYCL_CLOCK_OBSERVER_FOLDER") == nullptr) {
+    return CL_INVALID_VALUE;
+  }
   const bool is_second = next != nullptr && next != target_dispatch;
   if (is_second || num_entries < kEntries) {
     observe([&] {
@@ -178,6 +213,7 @@ SYCL_CLOCK_ENTRY cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch* 
     return CL_INVALID_VALUE;
   }
   next = target_dispatch;
+  is_recording = !is_attached;
   observe([] {
     hook_commands();
     hook_the_rest();

@@ -7,13 +7,17 @@
 
 namespace sycl_clock::observer::opencl {
 
+// Whether the calling thread's new queues are left as they are asked for.
+inline thread_local bool spares_queues = false;
+
 struct CreateQueue {
   // This is the older function, which takes flags.
   template <class Real>
   static cl_command_queue call(Real real, cl_context context, cl_device_id device,
                                cl_command_queue_properties flags, cl_int* error) {
-    cl_command_queue queue = real(context, device, flags | CL_QUEUE_PROFILING_ENABLE, error);
-    const bool was_asked = (flags & CL_QUEUE_PROFILING_ENABLE) != 0;
+    const bool was_asked = spares_queues || (flags & CL_QUEUE_PROFILING_ENABLE) != 0;
+    cl_command_queue queue =
+        real(context, device, was_asked ? flags : flags | CL_QUEUE_PROFILING_ENABLE, error);
     observe(
         [&] { queues().made(queue, was_asked ? Queues::Asked() : Queues::Asked(std::in_place)); });
     return queue;
@@ -34,7 +38,7 @@ struct CreateQueue {
           changed.insert(changed.end(), pair, pair + 2);
         }
       }
-      if ((changed[1] & (CL_QUEUE_PROFILING_ENABLE | CL_QUEUE_ON_DEVICE)) == 0) {
+      if (!spares_queues && (changed[1] & (CL_QUEUE_PROFILING_ENABLE | CL_QUEUE_ON_DEVICE)) == 0) {
         changed[1] |= CL_QUEUE_PROFILING_ENABLE;
         changed.push_back(0);
         asked.resize(given == nullptr ? 0 : asked.size() + 1);

@@ -126,10 +126,15 @@ void Queues::made(cl_kernel kernel) {
 
 void Queues::made(cl_command_buffer_khr graph, cl_command_queue queue) {
   const std::lock_guard hold(lock_);
-  graphs_[graph] = queue;
+  graphs_[graph] = {queue, 0};
 }
 
-cl_command_queue Queues::queue_of(cl_command_buffer_khr graph) {
+void Queues::added_kernel(cl_command_buffer_khr graph) {
+  const std::lock_guard hold(lock_);
+  ++graphs_[graph].kernels;
+}
+
+Graph Queues::find(cl_command_buffer_khr graph) {
   const std::lock_guard hold(lock_);
   return graphs_[graph];
 }
@@ -151,7 +156,9 @@ const Queue& Queues::find(cl_command_queue queue) {
   }
   // The driver has set its own handlers by now, so this one runs before them.
   static const int at_exit =
-      std::atexit([] { observe([] { read_at_exit([] { return queues().read(); }); }); });
+      is_attached
+          ? 0
+          : std::atexit([] { observe([] { read_at_exit([] { return queues().read(); }); }); });
   static_cast<void>(at_exit);
   const auto flags = known_info<cl_command_queue_properties>(ask, queue, CL_QUEUE_PROPERTIES);
   void* const ask_about_memory = next->clGetExtensionFunctionAddressForPlatform(

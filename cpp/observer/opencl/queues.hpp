@@ -16,6 +16,15 @@ namespace sycl_clock::observer::opencl {
 // The functions of the layers below this one, and in the end of the drivers.
 inline const cl_icd_dispatch* next = nullptr;
 
+// Queues and kernels are followed all the time, and commands only while this is set.
+inline std::atomic<bool> is_recording{false};
+
+struct Graph {
+  // The queue on which it runs if its launch names none.
+  cl_command_queue queue;
+  std::uint64_t kernels;
+};
+
 struct Queue {
   std::uint32_t device;
   cl_context context;
@@ -49,8 +58,8 @@ class Queues {
   void made(cl_kernel kernel);
   void made(cl_command_buffer_khr graph, cl_command_queue queue);
 
-  // The queue on which a graph runs if its launch names none.
-  cl_command_queue queue_of(cl_command_buffer_khr graph);
+  void added_kernel(cl_command_buffer_khr graph);
+  Graph find(cl_command_buffer_khr graph);
 
   Asked asked_of(cl_command_queue queue);
   // Whether the layer has added profiling to any queue.
@@ -73,7 +82,7 @@ class Queues {
   std::unordered_map<cl_command_queue, Asked> asked_;
   std::unordered_map<cl_device_id, std::uint32_t> devices_;
   std::unordered_map<cl_kernel, std::uint32_t> kernels_;
-  std::unordered_map<cl_command_buffer_khr, cl_command_queue> graphs_;
+  std::unordered_map<cl_command_buffer_khr, Graph> graphs_;
   Unread<Command> unread_;
 };
 

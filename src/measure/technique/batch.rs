@@ -25,12 +25,12 @@ pub const HOST_CLOCK: Technique = Technique {
     ..GATED_BATCH
 };
 
-fn read(overheads: &Overheads, work: &Stretch, calls: u32) -> Reading {
-    let Overheads { reference, floor, floor_launches, .. } = overheads;
+fn read(overheads: &Overheads, work: &Stretch, calls: u32, launches: u32) -> Reading {
+    let Overheads { reference, floor, floor_launches } = overheads;
     let launch_ns = (floor.ns - reference.ns) / floor_launches;
     Reading {
-        device_ns: (work.ns - work.paused_ns() - reference.ns) / f64::from(calls),
-        floor_ns: launch_ns * work.launches(calls) / f64::from(calls),
+        device_ns: (work.ns - reference.ns) / f64::from(calls),
+        floor_ns: launch_ns * f64::from(launches),
         resolution_ns: reference.stamps.counter.tick_ns / f64::from(calls),
     }
 }

@@ -3,13 +3,7 @@
 //! A *mark* is a point in the queue whose time the device records. The *floor* is the time of an
 //! empty kernel.
 
-use crate::{
-    Method,
-    backend::{
-        stamps::Stamps,
-        watch::{Call, Interval},
-    },
-};
+use crate::{Method, backend::stamps::Stamps};
 
 /// How the kernels of a batch are laid out between marks, and how their times are read.
 pub struct Technique {
@@ -23,8 +17,8 @@ pub struct Technique {
     pub marks_each_call: bool,
     /// Whether work runs apart from the host, so that it can be late, or go to another queue.
     pub has_queue: bool,
-    /// Gives the times of one call from a stretch that holds so many.
-    pub read: fn(&Overheads, &Stretch, u32) -> Reading,
+    /// Gives the times of one call from a stretch that holds so many, each of so many launches.
+    pub read: fn(&Overheads, &Stretch, u32, u32) -> Reading,
 }
 
 /// The part of a queue between two marks.
@@ -32,33 +26,15 @@ pub struct Stretch {
     /// The stretch's time, which has been checked against the host's.
     pub ns: f64,
     pub stamps: Stamps,
-    /// The calls in it, where commands can be seen.
-    pub calls: Vec<Call>,
-}
-
-impl Stretch {
-    /// Counts its launches, and gives `unseen` where commands cannot be seen. A call that showed
-    /// none may have had another thread submit, and counts as one.
-    pub fn launches(&self, unseen: u32) -> f64 {
-        let seen = self.calls.iter().map(|call| call.launches.max(1));
-        seen.reduce(|sum, more| sum + more).unwrap_or(unseen).into()
-    }
-
-    /// The time for which the device waited for the next piece of a long call.
-    pub fn paused_ns(&self) -> f64 {
-        self.calls.iter().flat_map(|call| &call.pauses).map(Interval::ns).sum()
-    }
 }
 
 /// What a batch shows of the time that is not the kernels' own.
 pub struct Overheads {
     /// A stretch with no work in it. Its time is the overhead that the other stretches have too.
     pub reference: Stretch,
-    /// The stretch that gives the floor. It holds empty kernels, or skeletons of the call.
+    /// The stretch that gives the floor. It holds so many empty kernels.
     pub floor: Stretch,
     pub floor_launches: f64,
-    /// Whether the calls submit to other queues too.
-    pub has_other_queue: bool,
 }
 
 /// The times of one call.

@@ -61,6 +61,8 @@ pub struct Program {
 impl Program {
     /// Makes the queue in the default context.
     pub fn new(in_order: bool, profiling: bool) -> Self {
+        // Under OpenCL, commands are seen only if the crate is the first to start SYCL.
+        sycl_clock::sycl::devices().unwrap();
         let kind = format!("in order: {in_order}, profiling: {profiling}");
         Self::adopt(program_open(in_order, profiling), kind)
     }

@@ -5,6 +5,7 @@
 use std::{
     rc::Rc,
     sync::Mutex,
+    thread,
     time::{Duration, Instant},
 };
 use sycl_clock::{
@@ -99,7 +100,6 @@ fn the_engine_counts_work_that_is_in_a_host_task_or_behind_one() {
     }
 }
 
-/// The engine moves the commands of an out-of-order queue to its own, which the owner must not notice.
 #[test]
 fn the_owners_waits_and_barriers_cover_its_kernels_during_a_measurement_and_after_an_error() {
     const LONG: Duration = Duration::from_millis(5);
@@ -129,7 +129,28 @@ fn the_owners_waits_and_barriers_cover_its_kernels_during_a_measurement_and_afte
 }
 
 #[test]
-fn a_call_too_long_for_one_gate_is_timed_in_pieces() {
+fn neither_of_two_threads_that_wait_during_a_measurement_returns_early() {
+    const LONG: Duration = Duration::from_millis(5);
+    for program in programs() {
+        let (queue, mut calls) = (&program.queue, 0);
+        let work = |_: &_| {
+            let began = Instant::now();
+            calls += 1;
+            program.spin(LONG.as_nanos() as u64, 1)?;
+            let wait = || queue.wait().map(|()| began.elapsed());
+            let waits = thread::scope(|scope| {
+                [scope.spawn(wait), scope.spawn(wait)].map(|thread| thread.join().unwrap().unwrap())
+            });
+            assert!(waits.iter().all(|&wait| wait >= LONG * 9 / 10), "{program:?} {waits:?}");
+            Ok(())
+        };
+        Bench::quick().samples(3).measure(queue, work).unwrap();
+        assert!(calls > 3);
+    }
+}
+
+#[test]
+fn a_call_too_long_for_a_gate_is_timed_whole() {
     for program in programs() {
         let bench = Bench::quick().samples(2);
         let result = bench.measure(&program.queue, |_| program.spin(20_000, 300)).unwrap();

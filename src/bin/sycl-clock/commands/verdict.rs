@@ -12,11 +12,13 @@ pub fn has_failures(results: &Results) -> bool {
         || results.unmeasured.iter().any(|other| !other.skipped)
 }
 
-/// Names the warnings that make a figure wrong. The others are advice on a figure that is right.
+/// Names the warnings that make a figure wrong. The others are advice on a figure that is right, or
+/// on the machine, which no change of the code would cure.
 pub fn doubts(warnings: &[Warning]) -> String {
-    use Warning::{FitsCache, LaunchBound, NearResolution, Spills};
-    let is_advice =
-        |warning: &&Warning| matches!(warning, LaunchBound | NearResolution | FitsCache | Spills);
+    use Warning::{FitsCache, LaunchBound, NearResolution, NoRecords, Spills};
+    let is_advice = |warning: &&Warning| {
+        matches!(warning, LaunchBound | NearResolution | FitsCache | Spills | NoRecords)
+    };
     warnings.iter().filter(|warning| !is_advice(warning)).map(name_of).join(", ")
 }
 

@@ -159,6 +159,7 @@ pub fn document(results: &Results) -> Result<Document<'_>> {
     let advised =
         results.results.iter().filter(|it| places.is_empty() || places.contains_key(&it.id));
     document.warn(advised.flat_map(|record| record.measurement.warnings.iter().copied()));
+    document.notes.extend(measurements().filter_map(|m| m.unseen.clone()).unique());
     document.notes.extend(winners::note(results));
     document.notes.extend(results.partial.then(|| CUT_SHORT.to_owned()));
     document.page_tables.push(provenance::table([("", &results.provenance)]));

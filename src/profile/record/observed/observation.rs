@@ -5,7 +5,7 @@ use crate::{
     Error, Result,
     observer::{
         channel::{Channel, Inbox},
-        commands::Device,
+        device::Device,
         floor,
         install::Installed,
     },

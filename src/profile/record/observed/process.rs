@@ -5,7 +5,8 @@ use crate::{
     observer::{
         channel::Channel,
         clock::Anchor,
-        commands::{Command, Commands, Device},
+        commands::{Command, Commands},
+        device::Device,
         names::Kernel,
         record::{Cost, Outcome, Push, Ran, Record},
     },
@@ -169,7 +170,7 @@ impl Observed {
     /// Counts a command, with the record of its time or the reason why it has none.
     fn count(&mut self, command: &Command<usize>, ran: Result<&Ran, &str>) {
         let Command { noted: parent, work, .. } = command;
-        if self.kernels.get(&work.kernel).is_some_and(|kernel| kernel.is_instrument) {
+        if self.kernels.get(&work.kernel).is_some_and(|kernel| kernel.kind.is_instrument()) {
             return;
         }
         let placed = ran.map_err(String::from).and_then(|ran| self.place(command, ran));
@@ -180,7 +181,7 @@ impl Observed {
             if work.is_launch() { Kind::ParFor } else { Kind::Copy },
         );
         let name = match kernel {
-            Some(kernel) => &kernel.name,
+            Some(kernel) => &*kernel.name,
             None => &work.description(),
         };
         let (node, Ran { device, queue, .. }) =
