@@ -269,3 +269,35 @@ fn another_thread_can_exit_while_devices_are_listed_or_a_kernel_is_timed() {
         }
     }
 }
+
+#[test]
+fn a_child_that_is_forked_while_another_thread_waits_exits_at_once() {
+    unsafe extern "C" {
+        fn fork() -> i32;
+        safe fn alarm(seconds: u32) -> u32;
+        safe fn waitpid(child: i32, status: &mut i32, options: i32) -> i32;
+    }
+    if !in_child(&[]) {
+        return;
+    }
+    let queue = queue();
+    let buffer = DeviceBuffer::<u32>::zeroed(&queue, 4).unwrap();
+    spin(&queue, Duration::from_millis(500)).unwrap();
+    let waiter = thread::spawn({
+        let queue = queue.clone();
+        move || queue.wait()
+    });
+    thread::sleep(Duration::from_millis(100));
+    // SAFETY: The child takes no lock that the waiting thread can hold.
+    let (child, mut status) = (unsafe { fork() }, 0);
+    if child == 0 {
+        // The signal ends a child that waits for its parent's work, which an exit does for 10 s.
+        alarm(5);
+        let is_refused = matches!(buffer.to_vec(), Err(Error::Exiting));
+        drop(buffer);
+        process::exit(if is_refused { 7 } else { 1 });
+    }
+    assert_eq!((waitpid(child, &mut status, 0), status), (child, 7 << 8));
+    waiter.join().unwrap().unwrap();
+    assert_eq!(buffer.to_vec().unwrap(), [0; 4]);
+}

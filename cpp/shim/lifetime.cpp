@@ -2,14 +2,17 @@
 #include "lifetime.hpp"
 
 #include <dlfcn.h>
+#include <pthread.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <cstdio>
 #include <cstdlib>
 #include <mutex>
+#include <new>
 #include <set>
 #include <thread>
 
@@ -18,6 +21,9 @@ namespace {
 
 // The exit waits no longer than this, since a kernel that never ends must not block it for ever.
 constexpr std::chrono::seconds kExitPatience{10};
+
+// Whether this is the child of a fork, and has inherited a queue or another thread's call.
+bool is_stranded = false;
 
 struct Watched {
   std::mutex lock;
@@ -40,7 +46,16 @@ bool idle() noexcept try {
   return true;  // A queue that has failed runs nothing more.
 }
 
+void end_at_once(int status, void* /*unused*/) {
+  static_cast<void>(std::fflush(nullptr));
+  _exit(status);
+}
+
 void begin_exit() {
+  if (is_stranded) {
+    // The driver's own handlers would wait for ever for the parent's work. This one precedes them.
+    on_exit(end_at_once, nullptr);
+  }
   if (exiting.exchange(true)) {
     return;
   }
@@ -56,7 +71,18 @@ struct MainThread {
   ~MainThread() { begin_exit(); }
 };
 
-__attribute__((constructor)) void hook_main_thread() {
+// The child of a fork has none of the other threads, so their calls and the queues' work never end
+// there. If it inherits any, it stays away from the runtime.
+void enter_child() {
+  if (entries.load() != own_entries || !watched().queues.empty()) {
+    exiting = is_stranded = true;
+  }
+  new (&watched()) Watched;  // Another thread may have held the lock.
+}
+
+__attribute__((constructor)) void hook_process() {
+  watched();  // A fork must not find it half made.
+  pthread_atfork(nullptr, nullptr, enter_child);
   if (syscall(SYS_gettid) == getpid()) {
     thread_local const MainThread hook;
   }
