@@ -46,21 +46,31 @@ bool idle() noexcept try {
   return true;  // A queue that has failed runs nothing more.
 }
 
-void end_at_once(int status, void* /*unused*/) {
-  static_cast<void>(std::fflush(nullptr));
-  _exit(status);
+// Makes the exit that has begun end with its status before any other handler runs.
+void skip_handlers() {
+  on_exit(
+      [](int status, void* /*unused*/) {
+        static_cast<void>(std::fflush(nullptr));
+        _exit(status);
+      },
+      nullptr);
 }
 
 void begin_exit() {
   if (is_stranded) {
-    // The driver's own handlers would wait for ever for the parent's work. This one precedes them.
-    on_exit(end_at_once, nullptr);
+    skip_handlers();  // The driver's own would wait for ever for the parent's work.
   }
   if (exiting.exchange(true)) {
     return;
   }
   const auto deadline = std::chrono::steady_clock::now() + kExitPatience;
-  while (!idle() && std::chrono::steady_clock::now() < deadline) {
+  while (!idle()) {
+    if (std::chrono::steady_clock::now() >= deadline) {
+      if (entries.load() != own_entries) {
+        skip_handlers();  // They would destroy the runtime under another thread's call.
+      }
+      return;
+    }
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
 }
