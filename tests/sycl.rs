@@ -271,6 +271,28 @@ fn another_thread_can_exit_while_devices_are_listed_or_a_kernel_is_timed() {
 }
 
 #[test]
+fn threads_that_measure_while_main_returns_leave_the_heap_intact() {
+    for _ in 0..4 {
+        if in_child(&[]) {
+            let (started, wait_for_start) = mpsc::channel();
+            for started in [started.clone(), started] {
+                thread::spawn(move || {
+                    let queue = queue();
+                    let mut buffer = DeviceBuffer::<u32>::zeroed(&queue, 1 << 12).unwrap();
+                    let mut measure = || Bench::quick().measure(&queue, |_| buffer.fill(1));
+                    started.send(measure().is_ok()).unwrap();
+                    drop(started);
+                    loop {
+                        _ = measure();
+                    }
+                });
+            }
+            return assert_eq!(Vec::from_iter(wait_for_start), [true; 2]);
+        }
+    }
+}
+
+#[test]
 fn a_child_that_is_forked_while_another_thread_waits_exits_at_once() {
     unsafe extern "C" {
         fn fork() -> i32;

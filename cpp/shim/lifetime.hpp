@@ -3,6 +3,8 @@
 #pragma once
 
 #include <atomic>
+#include <cstddef>
+#include <cstdint>
 #include <exception>
 #include <string>
 #include <sycl/sycl.hpp>
@@ -53,6 +55,13 @@ class Held {
     mutable T value;
   };
 };
+
+// Exchanges a word of the runtime's host memory. A driver frees that memory at exit even if a queue
+// still lives, so the host must write it within an `Entry`, which the bridge gives this function.
+inline std::uint64_t swap_word(std::size_t address, std::uint64_t value) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return __atomic_exchange_n(reinterpret_cast<std::uint64_t*>(address), value, __ATOMIC_SEQ_CST);
+}
 
 // These add a queue to, and remove it from, the set of queues whose work the exit waits for.
 void watch(const sycl::queue* queue);
