@@ -106,6 +106,9 @@ mod bridge {
         /// Whether the runtime can load the shared library of this name.
         fn runtime_finds(library: &str) -> Result<bool>;
 
+        /// Exchanges a word atomically. It must be aligned, and lie in live host memory.
+        unsafe fn swap_word(address: usize, value: u64) -> Result<u64>;
+
         type Device;
         fn device_count() -> Result<usize>;
         fn device_at(index: usize) -> Result<UniquePtr<Device>>;

@@ -9,10 +9,7 @@ use crate::{
 };
 use cxx::UniquePtr;
 use std::{
-    sync::{
-        Arc, Condvar, Mutex, OnceLock, Weak,
-        atomic::{AtomicU64, Ordering},
-    },
+    sync::{Arc, Condvar, Mutex, OnceLock, Weak},
     thread::{self, ThreadId},
     time::Duration,
 };
@@ -50,11 +47,12 @@ impl RawQueue {
         Self { cuda_events, raw, learned, prepared, flag, sink, zeros, gate_closed_by, gate_opened }
     }
 
+    /// Does nothing once the process is exiting, since the driver then frees the flag. A closed gate
+    /// opens by itself at its limit.
     fn swap_flag(&self, value: u64) -> Option<u64> {
         // SAFETY: It is aligned host memory that lives as long as `self`. The host touches it only
-        // through this atomic, and the device only reads it.
-        let flag = unsafe { AtomicU64::from_ptr(*self.flag.get()? as *mut u64) };
-        Some(flag.swap(value, Ordering::SeqCst))
+        // through this call, and the device only reads it.
+        unsafe { ffi::swap_word(*self.flag.get()?, value) }.ok()
     }
 
     pub fn close_gate(&self) {
