@@ -1,4 +1,6 @@
 // Makes SYCL queues, and submits, allocates and waits through them.
+#include <chrono>
+#include <thread>
 #include <utility>
 
 #include "shim.hpp"
@@ -199,7 +201,15 @@ std::unique_ptr<Event> Queue::copy(std::size_t to, std::size_t from, std::size_t
 std::unique_ptr<Event> Queue::copy_and_drain(std::size_t to, std::size_t from,
                                              std::size_t bytes) const {
   auto event = copy(to, from, bytes);
-  drain();
+  try {
+    drain();
+  } catch (...) {
+    // The caller's memory must outlive the copy. Asking about it throws only if the device is lost.
+    while (!event->is_complete()) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
+    throw;
+  }
   return event;
 }
 
