@@ -39,7 +39,8 @@ void note_failure(const char* cause) noexcept;
 std::string library_of(const void* function);
 
 // Whether the process has loaded the observer itself, to time its own closures. A source then
-// records only between a `Request::Start` and a `Request::Stop`, and may meet objects that are older.
+// records only between a `Request::Start` and a `Request::Stop`, and may meet objects that are
+// older.
 inline std::atomic<bool> is_attached{false};
 
 // Whether the calling thread is in the observer's own code.

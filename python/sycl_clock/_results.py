@@ -81,7 +81,7 @@ class Measurement(_Result):
     commands: list[dict[str, Any]]
     conditions: dict[str, Any] | None
     unseen: str | None
-    """Why the commands could not be seen, if they could not."""
+    """What could not be seen of the commands, and why."""
     net_samples_ns: list[float]
     """The samples' net times, for a function that waits. Its floor varies from call to call."""
 

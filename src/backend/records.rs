@@ -5,8 +5,8 @@ use super::stamps::Interval;
 use crate::Result;
 use std::sync::Arc;
 
-/// Gathers the records of one measurement. It belongs to the thread that made it.
-pub(crate) trait Recorder {
+/// Gathers the records of one measurement. The thread that made it makes the calls.
+pub(crate) trait Recorder: Send + Sync {
     /// Whether recording leaves the device's times as they are.
     fn is_free(&self) -> bool;
 

@@ -132,6 +132,7 @@ pub fn run<B: Backend>(
         is_unordered,
         gap_ns,
         tick_ns: reference.stamps.counter.tick_ns,
+        is_on_host_cores: backend.runs_on_host_cores(),
     };
     let recorded = log.and_then(|log| Recorded::new(&log, &context));
     if is_recorded && recorded.is_none() {

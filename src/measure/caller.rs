@@ -121,7 +121,8 @@ impl<'a, B: Backend> Caller<'a, B> {
             backend.stamps(&before, &after)?.span(host_ns as i64).map_or(0, |span| span.0);
         // A driver may build its own kernel for the first fill or copy, and stamp that as part of it.
         let commands = self.end_unread()?.into_iter().flat_map(|log| log.commands);
-        let commands: Vec<_> = commands.filter(|one| !one.kind.is_instrument()).collect();
+        let commands: Vec<_> =
+            commands.filter(|one| !one.kind.is_instrument() && !one.is_of_other_thread).collect();
         let runs = commands.iter().flat_map(|one| &one.runs);
         let launches = runs.map(|run| run.time.ns() * f64::from(run.kernels.min(1)));
         let by_marks = between as f64 - nanos(submitted - began);

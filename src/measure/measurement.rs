@@ -116,7 +116,7 @@ pub struct Measurement {
     /// What one call submits. It is empty where that cannot be seen.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub commands: Vec<Command>,
-    /// Why the commands could not be seen, if there is a [`Warning::NoRecords`].
+    /// What could not be seen of the commands, and why.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unseen: Option<String>,
     /// Whether the device was kept under load, by [`Bench::sustained`](crate::Bench::sustained).

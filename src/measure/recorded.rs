@@ -66,6 +66,7 @@ pub struct Context<'a> {
     /// The idle time between two launches. It matters only where one record spans a whole graph.
     pub gap_ns: f64,
     pub tick_ns: f64,
+    pub is_on_host_cores: bool,
 }
 
 impl Recorded {
@@ -78,7 +79,10 @@ impl Recorded {
         let (own, released_ns) = (pace.queue?, pace.runs.first()?.time.end_ns);
         let empties = log.commands.iter().filter(|one| one.kind == Kind::Empty);
         let empties = empties.flat_map(|one| &one.runs).map(|run| run.time.ns());
-        let empty_ns = mean_near_median(empties, context.tick_ns)?;
+        let empty_ns = mean_near_median(empties.clone(), context.tick_ns)?;
+        // There a launch that follows another finds the runtime's code in the caches.
+        let fastest_ns = empties.fold(empty_ns, f64::min);
+        let later_ns = if context.is_on_host_cores { fastest_ns } else { empty_ns };
 
         // A driver may give a queue's copies to another engine, which the gate holds all the same.
         let is_early = |one: &Seen| one.runs.iter().any(|run| run.time.start_ns < released_ns);
@@ -115,18 +119,19 @@ impl Recorded {
             calls: by_call
                 .iter()
                 .map(|commands| Call {
-                    commands: list(commands, empty_ns, is_elsewhere),
+                    commands: list(commands, later_ns, is_elsewhere),
                     count: commands.len(),
                     launches: commands.iter().filter(|one| one.kind.is_launch()).count() as u32,
                     has_graph: commands.iter().any(|one| one.kind == Kind::Graph),
-                    busy: busy(commands, empty_ns, context.gap_ns),
+                    busy: busy(commands, [empty_ns, later_ns], context.gap_ns),
                 })
                 .collect(),
         })
     }
 }
 
-fn busy(commands: &[&Seen], empty_ns: f64, gap_ns: f64) -> Option<Busy> {
+/// Takes an empty kernel's time for the first launch, and for each later one.
+fn busy(commands: &[&Seen], [first_ns, later_ns]: [f64; 2], gap_ns: f64) -> Option<Busy> {
     if commands.iter().any(|command| command.runs.is_empty()) {
         return None;
     }
@@ -143,7 +148,7 @@ fn busy(commands: &[&Seen], empty_ns: f64, gap_ns: f64) -> Option<Busy> {
         end_ns = end_ns.max(run.time.end_ns);
     }
     let (launches, span_ns) = (launches.max(1.0), (end_ns - first.time.start_ns) as f64);
-    Some(Busy { ns: ns - launches * empty_ns, span_ns, launches })
+    Some(Busy { ns: ns - first_ns - (launches - 1.0) * later_ns, span_ns, launches })
 }
 
 fn list(commands: &[&Seen], empty_ns: f64, is_elsewhere: impl Fn(&Seen) -> bool) -> Vec<Command> {

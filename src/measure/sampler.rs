@@ -119,6 +119,8 @@ impl<'a, B: Backend> Sampler<'a, B> {
         if cold {
             backend.submit(Instrument::Flush)?;
         }
+        // The first reading makes a queue.
+        backend.host_times()?;
         backend.synchronize()?;
         let (caller, technique) =
             (Caller::new(backend, job, cold), technique::best_for(backend.stamping()));

@@ -64,6 +64,9 @@ const FEWEST_STEPS: f64 = 4.0;
 /// noise. It could hide a change as large as the usual threshold of a comparison of runs.
 const NOISY_WIDTH: f64 = 0.1;
 
+const UNTIMED: &str = "a command has no timestamps, as a graph on Level Zero has none, so the net \
+    time holds the cost of the launches within it";
+
 /// A sampler and all that it has given.
 pub struct Series<'a, B: Backend> {
     sampler: Sampler<'a, B>,
@@ -274,6 +277,8 @@ impl<'a, B: Backend> Series<'a, B> {
         let unresolved = last.way != Way::Waited
             && net_ns < (LEAST_SHARE_OF_FLOOR * floor_ns).max(FEWEST_STEPS * resolution);
         let unseen = caller.recorder.as_ref().err().filter(|_| has_queue).cloned();
+        let is_untimed = survey.usual_call().is_some_and(|call| call.busy.is_none());
+        let untimed = is_untimed.then(|| UNTIMED.to_owned());
         let net_of = |one: &&Sample| (one.times.device_ns - one.times.floor_ns).max(0.0);
         let has_waited = last.way == Way::Waited;
         let net_samples_ns = samples.iter().map(net_of).filter(|_| has_waited).collect();
@@ -325,7 +330,7 @@ impl<'a, B: Backend> Series<'a, B> {
             hardware: caller.backend.hardware(),
             calls,
             commands,
-            unseen,
+            unseen: unseen.or(untimed),
             sustained,
             conditions,
             busy_cores: None,

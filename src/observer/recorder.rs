@@ -120,7 +120,9 @@ impl Recorder for Own {
             thread::sleep(began.elapsed().mul_f64(PAUSE_SHARE));
         };
         self.replace_entries(None);
+        // A launch with no work-item is no command.
         commands.retain(|Joined(Submitted { work, .. }, ran, _)| match ran.first() {
+            _ if work.global[..work.dimensions.into()].contains(&0) => false,
             Some(ran) => ran.outcome != Outcome::Withdrawn,
             None => work.is_launch() || log.is_partial,
         });

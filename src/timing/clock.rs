@@ -1,7 +1,13 @@
 //! The stopwatch, and regions over several queues. A *region* is a stretch of a program that is
 //! timed as it runs, and a *lap* holds its times.
 
-use crate::{Backend, Error, Fault, Nanos, Result, backend::Stamping};
+use crate::{
+    Backend, Error, Fault, Nanos, Result,
+    backend::{
+        Instrument, Stamping,
+        records::{Kind, Recorder},
+    },
+};
 use std::{
     fmt, panic, thread,
     time::{Duration, Instant},
@@ -61,14 +67,24 @@ impl<B: Backend> Region<B> {
 
     /// Ends the region. If it `is_exclusive`, all of this thread's work was meant for its queue.
     /// Otherwise other queues may be in use too, and matter only if this one was not.
-    fn end(self, backend: &B, is_exclusive: bool) -> Result<Lap> {
-        let strayed = backend.queue_switches() != self.before.1;
+    fn end(
+        self,
+        backend: &B,
+        is_exclusive: bool,
+        recorder: Option<&mut dyn Recorder>,
+    ) -> Result<Lap> {
+        let mut strayed = backend.queue_switches() != self.before.1;
         let unused = self.before.0.is_some() && backend.uses() == self.before.0;
         let mark = backend.mark()?;
         backend.finish()?;
         let host = backend.now() - self.began;
         if backend.stamping() == Stamping::Host {
             return Ok(Lap { host, device: host, fault: None });
+        }
+        if let Some(Ok(log)) = recorder.map(|recorder| recorder.end(usize::MAX)) {
+            let own = log.commands.first().and_then(|empty| empty.queue);
+            let mut kernels = log.commands.iter().filter(|one| one.kind == Kind::Kernel);
+            strayed |= own.is_some() && kernels.any(|kernel| kernel.queue != own);
         }
         if strayed && unused && is_exclusive {
             return Err(Error::invalid(
@@ -84,12 +100,22 @@ impl<B: Backend> Region<B> {
         })
     }
 
-    fn around<T>(backend: &B, work: impl FnOnce(&B) -> Result<T>) -> Result<Lap> {
+    /// A `recorder` also shows the kernels that go to queues which other code has made.
+    fn around<T>(
+        backend: &B,
+        recorder: Option<Box<dyn Recorder>>,
+        work: impl FnOnce(&B) -> Result<T>,
+    ) -> Result<Lap> {
+        let mut recorder = recorder.filter(|_| !backend.is_unordered());
+        recorder.take_if(|recorder| recorder.begin().is_err());
+        if recorder.is_some() {
+            backend.submit(Instrument::Empty).and_then(|()| backend.finish())?;
+        }
         let region = Self::begin(backend)?;
         // The output is dropped after the region has ended, since freeing it is not part of the
         // work.
         let _output = work(backend)?;
-        region.end(backend, true)
+        region.end(backend, true, recorder.as_deref_mut().map(|it| it as _))
     }
 }
 
@@ -144,15 +170,26 @@ impl<B: Backend> GpuClock<B> {
     /// Waits for the queue, then records the lap. After an error the clock is stopped, with no new
     /// lap.
     pub fn stop(&mut self) -> Result<Lap> {
-        let lap = self.running.take().ok_or(Error::ClockStopped)?.end(&self.backend, false)?;
+        let lap =
+            self.running.take().ok_or(Error::ClockStopped)?.end(&self.backend, false, None)?;
         Ok(self.record(lap))
     }
 
     /// Records one lap around `work`. Whether that fails or panics, the clock is left stopped.
     /// It is an error if all of its commands are seen to go to another queue.
     pub fn time<T>(&mut self, work: impl FnOnce(&B) -> Result<T>) -> Result<Lap> {
+        // Recording costs the host a little, so it is done once, and only if the device is spared.
+        let recorder = (self.laps == 0).then(|| self.backend.recorder()).flatten();
+        self.time_with(recorder.filter(|recorder| recorder.is_free()), work)
+    }
+
+    pub(super) fn time_with<T>(
+        &mut self,
+        recorder: Option<Box<dyn Recorder>>,
+        work: impl FnOnce(&B) -> Result<T>,
+    ) -> Result<Lap> {
         self.drain()?;
-        let lap = Region::around(&self.backend, work)?;
+        let lap = Region::around(&self.backend, recorder, work)?;
         Ok(self.record(lap))
     }
 
@@ -254,7 +291,7 @@ pub fn timed_regions<B: Backend, S: Send, T>(
     }
     backends.iter().try_for_each(B::prepare)?;
     backends.iter().try_for_each(B::synchronize)?;
-    let region = |(backend, state)| Region::around(backend, |backend| work(backend, state));
+    let region = |(backend, state)| Region::around(backend, None, |backend| work(backend, state));
     let laps: Vec<Lap> = thread::scope(|scope| {
         let threads: Vec<_> = jobs.into_iter().map(|job| scope.spawn(|| region(job))).collect();
         let join = |thread: thread::ScopedJoinHandle<_>| {

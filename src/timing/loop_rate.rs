@@ -158,13 +158,14 @@ pub fn benchmark_sycl_kernel<B: Backend, T>(
 ) -> Result<Benchmark> {
     let limit = limit.into().check()?;
     let mut clock = GpuClock::new(queue)?;
+    let first = clock.time_with(queue.recorder(), &mut kernel)?;
+    let (first_call, strayed) = (first.host, first.fault.filter(|&it| it == Fault::OtherQueue));
     let mut timed = |limit, cost_ns| {
         let mut calls = 0;
         let lap = clock
             .time(|queue| repeat(queue, limit, cost_ns, &mut kernel).map(|made| calls = made))?;
-        Ok::<_, Error>((calls, lap))
+        Ok::<_, Error>((calls, Lap { fault: lap.fault.or(strayed), ..lap }))
     };
-    let first_call = timed(Limit::Iterations(1), 0.0)?.1.host;
     let Limit::Duration(duration) = limit else {
         let (iterations, total) = timed(limit, nanos(first_call))?;
         return Ok(Benchmark { iterations, total, first_call, calibration: None });

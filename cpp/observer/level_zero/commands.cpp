@@ -62,6 +62,9 @@ Work launch_of(State& state, ze_kernel_handle_t kernel, const ze_group_count_t& 
   }
   Work work = work_of(Action::Kernel);
   work.kernel = known.id;
+  // An attached observer has not seen the size of a group, and needs only to tell an empty launch.
+  known.group = is_attached ? std::array{1U, 1U, 1U} : known.group;
+  work.dimensions = is_attached ? known.group.size() : 0;
   work.local = known.group;
   work.global = {std::uint64_t{groups.groupCountX} * known.group[0],
                  std::uint64_t{groups.groupCountY} * known.group[1],
@@ -90,7 +93,9 @@ constexpr auto launch = [](State& state, const auto& call) {
 };
 // The ranges of an indirect launch are in the device's memory.
 constexpr auto indirect_launch = [](State& state, const auto& call) {
-  return launch_of(state, *call.phKernel, {});
+  Work work = launch_of(state, *call.phKernel, {});
+  work.dimensions = 0;
+  return work;
 };
 constexpr auto copy = [](State& state, const auto& call) {
   return copy_of(state, call, *call.psize);

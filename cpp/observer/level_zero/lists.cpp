@@ -155,9 +155,8 @@ Appending Lists::before_append(ze_command_list_handle_t handle, ze_event_handle_
   if (list != nullptr && kind.has_timestamps) {
     appending.source.event = event;
     appending.stale = list->description.is_immediate ? stale_in(appending.source) : std::nullopt;
-  } else if (list != nullptr &&
-             (event == nullptr || is_attached ||
-              (kind.is_counter_based && list->description.is_in_order))) {
+  } else if (list != nullptr && (event == nullptr || is_attached ||
+                                 (kind.is_counter_based && list->description.is_in_order))) {
     if (const auto slot = list->stock->take()) {
       appending.source = {slot->event, slot, false};
       appending.replaced = std::exchange(event, slot->event);

@@ -63,8 +63,9 @@ struct EnqueueGraph {
       queue = queue == nullptr ? known.queue : queue;
       work.global[0] = known.kernels;
     });
-    if (!is_recording || queue == nullptr || next->clEnqueueMarkerWithWaitList(queue, wait_count, waits,
-                                                              &command.before) != CL_SUCCESS) {
+    if (!is_recording || queue == nullptr ||
+        next->clEnqueueMarkerWithWaitList(queue, wait_count, waits, &command.before) !=
+            CL_SUCCESS) {
       return real(queue_count, given, graph, wait_count, waits, wanted);
     }
     const cl_int result = real(queue_count, given, graph, wait_count, waits, &command.event);

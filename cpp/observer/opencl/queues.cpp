@@ -155,10 +155,9 @@ const Queue& Queues::find(cl_command_queue queue) {
     devices_[device] = announce(device);
   }
   // The driver has set its own handlers by now, so this one runs before them.
-  static const int at_exit =
-      is_attached
-          ? 0
-          : std::atexit([] { observe([] { read_at_exit([] { return queues().read(); }); }); });
+  static const int at_exit = is_attached ? 0 : std::atexit([] {
+    observe([] { read_at_exit([] { return queues().read(); }); });
+  });
   static_cast<void>(at_exit);
   const auto flags = known_info<cl_command_queue_properties>(ask, queue, CL_QUEUE_PROPERTIES);
   void* const ask_about_memory = next->clGetExtensionFunctionAddressForPlatform(

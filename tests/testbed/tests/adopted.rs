@@ -11,7 +11,7 @@ use std::{
 use sycl_clock::{
     Bench, Cache, Error, GpuClock, Method, Warning, benchmark_sycl_kernel,
     profile::{Kind, Settings},
-    sycl::DeviceBuffer,
+    sycl::{DeviceBuffer, Queue},
 };
 use sycl_clock_testbed::*;
 
@@ -43,6 +43,15 @@ fn a_lap_covers_the_owners_kernels() {
         );
         let rate = benchmark_sycl_kernel(&program.queue, 5, |_| program.spin(MS, 1)).unwrap();
         assert!(rate.total.device >= Duration::from_micros(990), "{program:?} {rate}");
+    }
+}
+
+#[test]
+fn a_loop_on_a_queue_that_only_its_owner_knows_is_refused() {
+    for program in programs() {
+        let timed = Queue::on_default_device().unwrap();
+        let refusal = benchmark_sycl_kernel(&timed, 3, |_| program.spin(0, 1)).unwrap_err();
+        assert!(refusal.to_string().contains("another queue"), "{program:?} {refusal}");
     }
 }
 
