@@ -139,6 +139,7 @@ class Queue {
   std::unique_ptr<Event> last_event() const;
   std::unique_ptr<CudaEvent> cuda_event() const;
   HostTimes host_times() const;
+  std::int64_t wait_for_tasks(std::int64_t most_ns) const;
 
   std::size_t allocate(UsmKind kind, std::size_t bytes, std::size_t alignment) const;
   void release(std::size_t memory) const;

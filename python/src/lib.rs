@@ -24,9 +24,9 @@ mod _native {
     };
 
     /// The library that starts SYCL is imported after this module, and before any queue is timed.
-    #[cfg(feature = "sycl")]
     #[pymodule_init]
-    fn init(_: &pyo3::Bound<'_, pyo3::types::PyModule>) -> pyo3::PyResult<()> {
+    fn init(_module: &pyo3::Bound<'_, pyo3::types::PyModule>) -> pyo3::PyResult<()> {
+        #[cfg(feature = "sycl")]
         sycl_clock::sycl::offer_layer();
         Ok(())
     }

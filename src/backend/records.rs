@@ -3,7 +3,11 @@
 
 use super::stamps::Interval;
 use crate::Result;
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
+
+/// Work on another queue is waited for this long. What outlasts it is taken never to end.
+#[cfg_attr(not(any(feature = "sycl", feature = "cuda")), allow(dead_code))]
+pub const PATIENCE: Duration = Duration::from_secs(10);
 
 /// Gathers the records of one measurement. The thread that made it makes the calls.
 pub(crate) trait Recorder: Send + Sync {

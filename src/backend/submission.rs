@@ -41,6 +41,11 @@ pub(crate) trait Submission: Timeline {
     fn host_times(&self) -> Result<HostTimes> {
         Ok(HostTimes::default())
     }
+
+    /// Waits for the host tasks of any queue that are ready to run, and gives the nanoseconds of that.
+    fn wait_for_tasks(&self) -> Result<i64> {
+        Ok(0)
+    }
 }
 
 /// The processor time of the host's threads that can do a call's work. A time that is unknown is 0.

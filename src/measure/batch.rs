@@ -20,6 +20,8 @@ use crate::{
 /// With so many empty kernels beside the marks' own, a recorded batch knows their mean to a few
 /// nanoseconds.
 const RECORDED_EMPTIES: u32 = 8;
+/// The thread for host tasks answers within this time, unless it is running one.
+const LONGEST_WAKE_NS: i64 = 300_000;
 
 /// What a batch is to hold.
 #[derive(Clone, Copy, Default)]
@@ -56,6 +58,8 @@ pub struct Batch {
     pub host_ns: f64,
     /// The processor time of the calls, and of host tasks until the end of the wait.
     pub host_times: HostTimes,
+    /// Whether a host task of another queue ran on after the timed one had finished.
+    pub is_outlasted: bool,
 }
 
 /// Runs a batch. The inner error is the fault of one that was lost to bad timestamps.
@@ -112,8 +116,11 @@ pub fn run<B: Backend>(
     let queued = backend.now();
     backend.finish()?;
     let log = caller.end();
-    let ended = backend.now();
+    let finished = backend.now();
     let tasks_ns = if before.tasks_ns == 0 { 0 } else { host_times()?.tasks_ns - before.tasks_ns };
+    let is_unordered = backend.is_unordered();
+    let is_outlasted = tasks_ns > 0 && !is_unordered && backend.wait_for_tasks()? > LONGEST_WAKE_NS;
+    let ended = if is_outlasted { backend.now() } else { finished };
 
     let read = log.and_then(|log| Ok((log, read(backend, &marks, nanos(ended - began) as i64)?)));
     let (log, ([mut floor, mut reference], work, speed)) = match read {
@@ -125,7 +132,6 @@ pub fn run<B: Backend>(
         // These two may hold the host's delays, which must not be taken off the calls.
         (floor.ns, reference.ns) = (0.0, 0.0);
     }
-    let is_unordered = backend.is_unordered();
     let gap_ns = if technique.marks_each_call && !is_unordered { reference.ns } else { 0.0 };
     let context = Context {
         calls: &caller.positions,
@@ -148,6 +154,7 @@ pub fn run<B: Backend>(
         own_ns: nanos(queued - began) - submit_ns,
         host_ns: nanos(ended - called),
         host_times: HostTimes { caller_ns, tasks_ns },
+        is_outlasted,
     }))
 }
 

@@ -108,10 +108,10 @@ pub fn read(
             Way::Joined => {
                 (net_ns + busy.launches * launch_ns - saved_ns).min(busy.span_ns + lead_ns)
             }
-            Way::Tasks => {
+            Way::Tasks if !batch.is_outlasted => {
                 return Reading { device_ns: by_marks.device_ns.max(busy.span_ns), ..by_marks };
             }
-            Way::OnHost => return Reading { device_ns: batch.host_ns, ..by_marks },
+            Way::Tasks | Way::OnHost => return Reading { device_ns: batch.host_ns, ..by_marks },
         };
         Reading { device_ns, floor_ns: device_ns - net_ns, ..by_marks }
     };

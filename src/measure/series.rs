@@ -64,8 +64,8 @@ const FEWEST_STEPS: f64 = 4.0;
 /// noise. It could hide a change as large as the usual threshold of a comparison of runs.
 const NOISY_WIDTH: f64 = 0.1;
 
-const UNTIMED: &str = "a command has no timestamps, as a graph on Level Zero has none, so the net \
-    time holds the cost of the launches within it";
+const UNTIMED: &str = "a command has no timestamps, as a prefetch or a graph on Level Zero has none. \
+    The net time holds the cost of the launches within it, and leaves it out if it went to another queue";
 
 /// A sampler and all that it has given.
 pub struct Series<'a, B: Backend> {

@@ -5,7 +5,10 @@
 
 use super::record::{Api, Request, Tag};
 use libloading::Library;
-use rustix::fs::{MemfdFlags, memfd_create};
+use rustix::{
+    fs::{MemfdFlags, memfd_create},
+    process::{Resource, getrlimit},
+};
 use std::{
     env,
     ffi::{CString, OsString, c_char},
@@ -45,6 +48,14 @@ impl Attached {
             return Err("`sycl-clock profile` has the drivers' records".into());
         } else if !cfg!(has_observer) {
             return Err("this build lacks the observer, as its warning explained".into());
+        } else if getrlimit(Resource::Fsize)
+            .current
+            .is_some_and(|most| most < OBSERVER.len() as u64)
+        {
+            // Writing past the limit would kill the process.
+            return Err(
+                "the limit on a file's size (`ulimit -f`) is too low for the observer".into()
+            );
         }
         let mut file = File::from(memfd_create("sycl-clock-observer", MemfdFlags::CLOEXEC)?);
         file.write_all(OBSERVER)?;

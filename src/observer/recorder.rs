@@ -7,7 +7,7 @@ use super::{
 use crate::{
     Error, Fault, Result,
     backend::{
-        records::{Kind, Log, Recorder, Run, Seen},
+        records::{Kind, Log, PATIENCE, Recorder, Run, Seen},
         stamps::Interval,
     },
     base::lock::lock,
@@ -18,9 +18,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-/// A command on another queue is waited for this long. One that outlasts it is taken never to end.
-const PATIENCE: Duration = Duration::from_secs(10);
-/// Between two looks at it, the thread sleeps for this share of the time that it has waited.
+/// Between two looks at an unfinished command, the thread sleeps for this share of the time that it has waited.
 const PAUSE_SHARE: f64 = 0.02;
 
 pub fn recorder(api: Api) -> Box<dyn Recorder> {

@@ -171,6 +171,7 @@ mod bridge {
         fn last_event(self: &Queue) -> Result<UniquePtr<Event>>;
         fn uses(self: &Queue) -> u64;
         fn host_times(self: &Queue) -> Result<HostTimes>;
+        fn wait_for_tasks(self: &Queue, most_ns: i64) -> Result<i64>;
         fn is_adopted(self: &Queue) -> bool;
         /// Whether it stands for an adopted out-of-order queue.
         fn is_unordered(self: &Queue) -> bool;

@@ -16,7 +16,7 @@ use crate::{
     backend::{
         HostTimes, Submission, Timeline,
         cuda_events::{self, Pooled},
-        records::Recorder,
+        records::{PATIENCE, Recorder},
         stamps::{Interval, Stamps},
     },
     observer::{record, recorder::recorder},
@@ -187,5 +187,9 @@ impl Submission for Queue {
     fn host_times(&self) -> Result<HostTimes> {
         let ffi::HostTimes { caller_ns, tasks_ns } = self.0.raw.host_times()?;
         Ok(HostTimes { caller_ns, tasks_ns })
+    }
+
+    fn wait_for_tasks(&self) -> Result<i64> {
+        Ok(self.0.raw.wait_for_tasks(PATIENCE.as_nanos() as i64)?)
     }
 }

@@ -146,6 +146,19 @@ void host_task(state& s) {
 }
 SYCL_CLOCK_BENCH(host_task);
 
+// At least 5 ms, in a host task that the timed queue does not wait for.
+void side_task(state& s) {
+  sycl::queue own = queue_beside(s);
+  s.exec([&](sycl::queue& q) {
+    own.submit([](sycl::handler& handler) {
+      handler.host_task([] { std::this_thread::sleep_for(std::chrono::milliseconds(5)); });
+    });
+    spin<100'000>(q);
+  });
+  own.wait();
+}
+SYCL_CLOCK_BENCH(side_task);
+
 // 10 µs, with the warning of a slow first call. That call is longer than a pause of a busy host,
 // which could otherwise hide it.
 void spent_input(state& s) {

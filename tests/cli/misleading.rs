@@ -3,7 +3,7 @@
 
 use crate::{Outcome, column, sycl_clock};
 use serde_json::{Value, json};
-use std::{fs, sync::LazyLock};
+use std::{fs, process::Command, sync::LazyLock};
 
 const FILE: &str = "tests/cli/misleading.cpp";
 
@@ -26,8 +26,12 @@ fn warns(name: &str, warning: &str) -> bool {
 
 #[test]
 fn each_launch_and_each_kernel_of_a_graph_has_a_floor_and_all_are_gated() {
+    // Level Zero gives no records within a graph, and the result says so.
+    let is_untimed = row("graph")["hardware"]["backend"].as_str().unwrap().contains("Level Zero");
+    assert_eq!(row("graph")["unseen"].is_string(), is_untimed, "{}", row("graph"));
+    let of_graph = if is_untimed { 0.0 } else { 3.0 };
     for (name, count, least_floors) in
-        [("many<5>", 5, 2.0), ("many<2000>", 2000, 500.0), ("graph", 1, 3.0)]
+        [("many<5>", 5, 2.0), ("many<2000>", 2000, 500.0), ("graph", 1, of_graph)]
     {
         assert_eq!(column(&row(name)["commands"], "count"), [count]);
         assert!(us(name, "floor_ns") > least_floors * us("one<3200>", "floor_ns"), "{}", row(name));
@@ -67,6 +71,7 @@ fn work_on_other_queues_and_behind_host_tasks_is_counted() {
         assert!(!warns(name, "ungated") && row(name)["method"] == "recorded", "{}", row(name));
     }
     assert!(us("host_task", "net_ns") >= 1_200.0, "{}", row("host_task"));
+    assert!(us("side_task", "net_ns") >= 5_000.0, "{}", row("side_task"));
 }
 
 #[test]
@@ -133,4 +138,12 @@ fn the_table_shows_the_tail_and_the_commands_and_no_work_fails_a_comparison() {
     let compare = ["compare", all, idle, "--format", "json", "--html", page.to_str().unwrap()];
     let json = sycl_clock(&compare).exits(1).json();
     assert!(json["comparisons"][0]["speedup"].is_null(), "{json}");
+}
+
+#[test]
+fn a_limit_on_file_sizes_that_keeps_the_observer_out_is_named() {
+    let line = r#"ulimit -f 64 && exec "$0" workload AXPY --quick --format json"#;
+    let mut shell = Command::new("sh");
+    let json = Outcome::of(shell.args(["-c", line, env!("CARGO_BIN_EXE_sycl-clock")])).json();
+    assert!(json["results"][0]["unseen"].as_str().unwrap().contains("ulimit -f"), "{json}");
 }

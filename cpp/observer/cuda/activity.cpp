@@ -7,6 +7,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <map>
+#include <set>
 
 #include "../channel.hpp"
 #include "../unread.hpp"
@@ -30,14 +31,17 @@ struct Activity {
   std::mutex fetching;
   bool has_exited = false;
   std::atomic<std::size_t> buffers_out{0};
-  std::mutex naming;
+  // It guards the two below.
+  std::mutex lock;
+  // CUPTI may also hand back a buffer that another tool gave it earlier.
+  std::set<const void*> buffers;
   std::map<std::uint32_t, std::uint32_t> devices;
 };
 
 Activity& activity() { return of_process<Activity>(); }
 
 std::uint32_t device_id(std::uint32_t ordinal) {
-  const std::lock_guard hold(activity().naming);
+  const std::lock_guard hold(activity().lock);
   std::uint32_t& id = activity().devices[ordinal];
   if (id == 0) {
     void* const driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
@@ -110,11 +114,15 @@ void CUPTIAPI give_buffer(std::uint8_t** buffer, std::size_t* bytes, std::size_t
   *buffer = static_cast<std::uint8_t*>(std::malloc(kBufferBytes));
   *bytes = *buffer == nullptr ? 0 : kBufferBytes;
   *most_records = 0;
-  activity().buffers_out += *buffer == nullptr ? 0 : 1;
+  const std::lock_guard hold(activity().lock);
+  activity().buffers_out += *buffer != nullptr && activity().buffers.insert(*buffer).second ? 1 : 0;
 }
 
 void CUPTIAPI take_buffer(CUcontext /*context*/, std::uint32_t /*stream*/, std::uint8_t* buffer,
                           std::size_t /*bytes*/, std::size_t used) {
+  if (const std::lock_guard hold(activity().lock); activity().buffers.erase(buffer) == 0) {
+    return;
+  }
   observe([&] {
     const std::int64_t seen_ns = now_ns();
     for (CUpti_Activity* record = nullptr;

@@ -17,12 +17,15 @@ struct Meaning {
 };
 
 // A function has many variants, and each release adds more, so they are known by their beginnings.
-constexpr std::array<Meaning, 17> kMeanings{{
+constexpr std::array<Meaning, 20> kMeanings{{
     {"cuLaunchKernel", Action::Kernel, {}},
     {"cuLaunchCooperativeKernel", Action::Kernel, {}},
     {"cuGraphLaunch", Action::Graph, {}},
     {"cuMemcpy", Action::Copy, {}},
     {"cuMemset", Action::Fill, {}},
+    {"cuMemPrefetch", Action::Prefetch, {}},
+    {"cuLaunchHostFunc", Action::Native, {}},
+    {"cuStreamAddCallback", Action::Native, {}},
     {"cuModuleLoad", Action::Same, Cost::Jit},
     {"cuModuleGetFunction", Action::Same, Cost::Jit},
     {"cuLibraryLoad", Action::Same, Cost::Jit},
@@ -43,6 +46,13 @@ std::array<const Meaning*, 2048> meanings{};
 // Whether the thread's current call has only added a node to a graph, as it does during a capture.
 thread_local bool added_node = false;
 
+void answer(const CUpti_CallbackData& call, Outcome outcome) {
+  Ran ran{};
+  ran.id = call.correlationId;
+  ran.outcome = outcome;
+  channel().write(Tag::Ran, ran);
+}
+
 void on_command(Action action, const CUpti_CallbackData& call) {
   if (call.callbackSite == CUPTI_API_ENTER) {
     added_node = false;
@@ -53,12 +63,11 @@ void on_command(Action action, const CUpti_CallbackData& call) {
     channel().write(Tag::Submitted, Submitted{call.correlationId, now_ns(), work, this_thread()});
   } else if (added_node ||
              *static_cast<const CUresult*>(call.functionReturnValue) != CUDA_SUCCESS) {
-    Ran ran{};
-    ran.id = call.correlationId;
-    ran.outcome = Outcome::Withdrawn;
-    channel().write(Tag::Ran, ran);
+    answer(call, Outcome::Withdrawn);
   } else if (action == Action::Kernel) {
     ++unanswered_launches;
+  } else if (action == Action::Prefetch || action == Action::Native) {
+    answer(call, Outcome::NoTimestamps);
   }
 }
 

@@ -277,6 +277,9 @@ bool attach(bool is_on) {
   const bool has_turned = turn != nullptr && turn() == ZE_RESULT_SUCCESS;
   static const bool has_tracer = has_turned && make_tracer();
   if (is_on && !has_tracer) {
+    if (has_turned) {
+      SYCL_CLOCK_FIND(loader().library, zelDisableTracingLayer)();
+    }
     note(
         "work on Level Zero is not seen, since the loader does not trace. Install a loader of 1.16 "
         "or later, with its libze_tracing_layer.so.1");
