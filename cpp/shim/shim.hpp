@@ -87,11 +87,12 @@ struct Program : Held<sycl::kernel_bundle<sycl::bundle_state::executable>> {
 };
 
 // It has no destructor, so a thread can submit while it exits.
-inline thread_local struct {
+struct ThreadFacts {
   const void* latest_queue;
   std::uint64_t switches;
   bool skips_turns;
-} this_thread;
+};
+inline thread_local ThreadFacts this_thread{};
 
 inline std::uint64_t queue_switches() noexcept { return this_thread.switches; }
 inline void skip_turns(bool skips) noexcept { this_thread.skips_turns = skips; }

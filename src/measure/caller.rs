@@ -22,6 +22,8 @@ pub struct Caller<'a, B> {
     /// The recorder, or why there is none.
     pub recorder: std::result::Result<Box<dyn Recorder>, String>,
     is_recording: bool,
+    /// The processor time of host tasks when the latest recorded batch began.
+    tasks_ns: i64,
     /// The positions in the latest log between which each call was made.
     pub positions: Vec<Range<usize>>,
 }
@@ -30,7 +32,16 @@ impl<'a, B: Backend> Caller<'a, B> {
     pub fn new(backend: &'a B, job: Job<'a, B>, cold: bool) -> Self {
         let recorder = backend.recorder().ok_or_else(|| "this API gives no records".into());
         let (keeps_apart, positions) = (backend.is_unordered(), Vec::new());
-        Self { backend, job, cold, keeps_apart, recorder, is_recording: false, positions }
+        Self {
+            backend,
+            job,
+            cold,
+            keeps_apart,
+            recorder,
+            is_recording: false,
+            tasks_ns: 0,
+            positions,
+        }
     }
 
     pub fn has_setup(&self) -> bool {
@@ -64,6 +75,12 @@ impl<'a, B: Backend> Caller<'a, B> {
         self.backend.finish()?;
         if !is_recorded {
             self.rest();
+        } else if !self.backend.is_unordered() {
+            // An earlier call's task on another queue would hold those of this batch back, unseen.
+            if self.tasks_ns != 0 && self.tasks_ns != self.backend.host_times()?.tasks_ns {
+                self.backend.wait_for_tasks()?;
+            }
+            self.tasks_ns = self.backend.host_times()?.tasks_ns;
         }
         if load > 0 && !self.is_one_at_a_time() {
             (self.job.run)(self.backend, Step::Calls(load))?;

@@ -73,6 +73,8 @@ pub struct Gatekeeper<'a, B> {
     backend: &'a B,
     facts: GateFacts,
     limit_ns: f64,
+    /// No failure raises the limit beyond this.
+    ceiling_ns: f64,
     /// The batches in a row whose gate did not hold.
     pub failures: u32,
     /// All batches whose gate held.
@@ -85,6 +87,7 @@ impl<'a, B: Backend> Gatekeeper<'a, B> {
             backend,
             facts: facts(backend)?,
             limit_ns: LEAST_LIMIT_NS,
+            ceiling_ns: MOST_LIMIT_NS,
             failures: 0,
             holds: 0,
         })
@@ -128,10 +131,15 @@ impl<'a, B: Backend> Gatekeeper<'a, B> {
             (false, false) if self.gave_up() => DELAY_SLACK_NS + NARROW_MARGIN * own_ns,
             // Either the closure waited or the host was slow. A longer limit cures only the latter.
             (false, _) => {
-                self.limit_ns.max(LEAST_LIMIT_NS).max(NARROW_MARGIN * (own_ns + calls_ns))
+                let needed_ns = self.ceiling_ns.min(NARROW_MARGIN * (own_ns + calls_ns));
+                self.limit_ns.max(LEAST_LIMIT_NS).max(needed_ns)
             }
         };
         self.limit_ns = limit_ns.min(MOST_LIMIT_NS);
+        if held {
+            // A call that blocks until the gate ends always seems to need a longer one.
+            self.ceiling_ns = WIDE_MARGIN * self.limit_ns.max(LEAST_LIMIT_NS);
+        }
     }
 }
 

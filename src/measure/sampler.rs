@@ -121,6 +121,8 @@ impl<'a, B: Backend> Sampler<'a, B> {
         }
         // The first reading makes a queue.
         backend.host_times()?;
+        // Starting Sysman turns the Level Zero loader's tracing off, so it must precede any recording.
+        backend.sensors();
         backend.synchronize()?;
         let (caller, technique) =
             (Caller::new(backend, job, cold), technique::best_for(backend.stamping()));

@@ -42,7 +42,7 @@ const LEAST_SLOW_FIRST_CALL_NS: f64 = 600e3;
 const MOST_SURVEYS: u32 = 4;
 /// While a run may still do without a warm-up, its batches aim at this time, and one whose calls
 /// have marks of their own has no more than this many.
-const BRIEF_BATCH_NS: f64 = 300e3;
+const BRIEF_BATCH_NS: f64 = 150e3;
 const BRIEF_MARKED_CALLS: u64 = 4;
 /// The time is steady when the medians of two runs of this many samples agree. The runs are short
 /// so that the warm-up can be, yet one outlier does not decide a median.

@@ -49,7 +49,7 @@ fn the_99th_percentile_has_the_slow_calls_that_most_looks_miss() {
     let mut calls = 0;
     let work = |device: &Scripted, _: &()| {
         calls += 1;
-        device.kernel(if calls % 40 == 0 { 900 * US } else { 300 * US })
+        device.kernel(if calls % 100 >= 80 { 900 * US } else { 300 * US })
     };
     let tuning = Tuner::new().tune(&Script::default().start(), &[()], work).unwrap();
     let winner = &tuning.ranking[0].1;
