@@ -77,7 +77,10 @@ pub fn run<B: Backend>(
         }
         backend.mark()
     };
-    let is_recorded = caller.begin(order.is_recorded, order.load)?;
+    if order.calls == 0 {
+        caller.begin_idle();
+    }
+    let is_recorded = order.calls > 0 && caller.begin(order.is_recorded, order.load)?;
     let is_varied = !is_recorded && (order.has_floor || order.is_recorded);
     let empties = match (is_recorded, is_varied) {
         (true, _) => technique.floor_kernels.min(RECORDED_EMPTIES),

@@ -93,6 +93,12 @@ impl<'a, B: Backend> Caller<'a, B> {
         Ok(self.is_recording)
     }
 
+    /// Sets up a batch that has no call, and is not recorded.
+    pub fn begin_idle(&mut self) {
+        self.rest();
+        self.is_recording = false;
+    }
+
     /// Makes calls within a batch, and gives the host's time in them.
     pub fn call(&mut self, calls: u32) -> Result<f64> {
         let recorder = self.recorder.as_ref().ok().filter(|_| self.is_recording);
