@@ -8,7 +8,7 @@
 //! | get the rate of a loop of launches | [`benchmark_sycl_kernel`], [`benchmark_func`] |
 //! | see where a whole program's time goes | [`profile::Profiler`] |
 //! | run criterion on device time | `DeviceBencher` |
-//! | call your own SYCL kernels | `kernels!`, `sycl::Program` |
+//! | call your own SYCL kernels | `kernels!`, `kernel_family!`, `sycl::Program` |
 //! | see how far the timer is from the truth | [`check`] |
 //!
 //! All of them take a [`Backend`], and hand it to your closure so that the work reaches the queue
@@ -63,6 +63,9 @@ pub use base::{
     tolerance::{Mismatch, Tolerance},
     units::Nanos,
 };
+#[cfg(feature = "half")]
+#[doc(no_inline)]
+pub use half::{bf16, f16};
 pub use host::Host;
 #[cfg(feature = "criterion")]
 pub use measure::DeviceBencher;

@@ -14,7 +14,7 @@ use crate::{
     Backend, Error, Result,
     base::{load::OtherLoad, units::nanos},
 };
-use std::time::Duration;
+use std::{cell::RefCell, time::Duration};
 
 /// The default budget. It leaves room for hundreds of batches, and still answers without a
 /// noticeable wait.
@@ -195,6 +195,23 @@ impl Bench {
         let (sides, measurements) =
             self.run(backend, [Job::new(baseline), Job::new(candidate)], is_settled)?;
         Ok(Comparison::paired(measurements, &pairs(&sides), self.threshold))
+    }
+
+    /// As [`compare`](Self::compare), for two closures that change the same thing, such as one
+    /// output. Both get it as `state`.
+    pub fn compare_with_state<B: Backend, S, T, U>(
+        &self,
+        backend: &B,
+        state: &mut S,
+        mut baseline: impl FnMut(&B, &mut S) -> Result<T>,
+        mut candidate: impl FnMut(&B, &mut S) -> Result<U>,
+    ) -> Result<Comparison> {
+        let state = RefCell::new(state);
+        self.compare(
+            backend,
+            |backend| baseline(backend, &mut state.borrow_mut()),
+            |backend| candidate(backend, &mut state.borrow_mut()),
+        )
     }
 
     fn measure_job<'a, B: Backend>(&self, backend: &'a B, job: Job<'a, B>) -> Result<Measurement> {

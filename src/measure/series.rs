@@ -282,13 +282,14 @@ impl<'a, B: Backend> Series<'a, B> {
         let net_of = |one: &&Sample| (one.times.device_ns - one.times.floor_ns).max(0.0);
         let has_waited = last.way == Way::Waited;
         let net_samples_ns = samples.iter().map(net_of).filter(|_| has_waited).collect();
+        let on_host_cores = caller.backend.runs_on_host_cores();
         let findings = [
             (method == Method::Ungated, Warning::Ungated),
             (method != Method::Ungated && has_queue && submit_ns > median_ns, Warning::LaunchBound),
             (unresolved, Warning::NearResolution),
             (drifting, Warning::Drifting),
             (!drifting && has_two_modes(&sorted, samples.len(), resolution), Warning::TwoModes),
-            (throttled, Warning::Throttled),
+            (throttled, if on_host_cores { Warning::BusyCores } else { Warning::Throttled }),
             (samples.len() < FEWEST_SAMPLES, Warning::FewSamples),
             (!unresolved && high - low > NOISY_WIDTH * median_ns, Warning::Noisy),
             (self.sampler.lost > 0, Warning::BadTimestamps),
@@ -300,8 +301,7 @@ impl<'a, B: Backend> Series<'a, B> {
             (survey.is_partial, Warning::UncountedWork),
             (conditions.iter().any(|now| ramp::is_low(now) && !is_meant(&now)), Warning::LowClock),
         ];
-        let cores =
-            thread::available_parallelism().ok().filter(|_| caller.backend.runs_on_host_cores());
+        let cores = thread::available_parallelism().ok().filter(|_| on_host_cores);
         let found = findings.into_iter().filter_map(|(found, warning)| found.then_some(warning));
         let kept = found.filter(|&warning| !no_work || warning == Warning::NoRecords);
         let warnings = no_work.then_some(Warning::NoWork).into_iter().chain(kept).collect();

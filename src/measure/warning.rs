@@ -70,6 +70,9 @@ pub enum Warning {
     NoRecords,
     /// Work was seen that the time leaves out.
     UncountedWork,
+    /// The host's cores, on which the work runs, were well below the highest speed that they have
+    /// shown. It stands in the place of [`Throttled`](Self::Throttled) there.
+    BusyCores,
 }
 
 impl fmt::Display for Warning {
@@ -103,6 +106,10 @@ impl fmt::Display for Warning {
                  out if enough others remained. Let it cool, or check its power limit and other \
                  loads"
             }
+            Self::BusyCores => {
+                "busy cores: they ran below 3/4 of their best speed, as when they are shared. Those \
+                 samples were left out if enough others remained. Stop other programs"
+            }
             Self::FewSamples => "too few samples for a 95% interval: raise the budget",
             Self::Noisy => {
                 "noisy: the median is not known to 5%. Raise the budget, or stop other loads"
@@ -129,7 +136,8 @@ impl fmt::Display for Warning {
             }
             Self::ImpossibleRate => {
                 "impossible rate: this device cannot do the declared work in that time. Check the \
-                 declared count, and that the compiler has not removed the work"
+                 declared count, that the compiler has not removed the work, and that the data is \
+                 not of zeros, which some cards compress"
             }
             Self::FitsCache => {
                 "fits the cache: the bandwidth is the cache's, not the memory's. Use more data, or \

@@ -1,12 +1,23 @@
 //! What can be passed to a kernel.
 
-use super::allocation::Access;
-use bytemuck::Pod;
-use std::{any::TypeId, marker::PhantomData};
+use super::{Buffer, View, ViewMut, allocation::Access, element::Element, memory};
+use bytemuck::{NoUninit, Pod};
+use std::marker::PhantomData;
 
-/// A kernel's argument: a [`Buffer`](super::Buffer) by reference, a view of one, a [`Pointer`], a number or other
-/// [`Pod`] by value, or [`LocalMemory`].
+/// A kernel's argument: a [`Buffer`] by reference, a view of one, a [`Matrix`](super::Matrix), a
+/// [`Pointer`], a number, `bool` or [`Pod`] struct by value, or [`LocalMemory`].
 pub trait Argument: Sealed {}
+
+/// A buffer or a view, of any kind of memory, that a kernel reads. Declare a parameter as
+/// `impl AsView<T>` to take both.
+pub trait AsView<T>: Argument {}
+impl<T: Pod, K: memory::Kind> AsView<T> for &Buffer<T, K> {}
+impl<T: Pod, K: memory::Kind> AsView<T> for View<'_, T, K> {}
+
+/// The same, for one that a kernel writes.
+pub trait AsViewMut<T>: Argument {}
+impl<T: Pod, K: memory::Kind> AsViewMut<T> for &mut Buffer<T, K> {}
+impl<T: Pod, K: memory::Kind> AsViewMut<T> for ViewMut<'_, T, K> {}
 
 pub trait Sealed {
     fn describe(&self) -> Described<'_>;
@@ -15,17 +26,17 @@ pub trait Sealed {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
     Pointer { writable: bool },
-    Integer,
-    Float,
-    Struct,
+    /// Its bytes begin with the pointer.
+    Matrix { writable: bool },
+    Value,
     Local,
 }
 
 /// An argument without its Rust type, as it is checked and passed to C++.
 pub struct Described<'a> {
     pub(super) kind: Kind,
-    /// The size in bytes of the value, of one element behind the pointer, or of the local memory.
-    pub(super) size: usize,
+    /// That of the value, or of one element behind the pointer. Local memory counts as one element.
+    pub(super) element: Element,
     /// The value, or the pointer, as the kernel receives it.
     pub(super) bytes: &'a [u8],
     /// What a kernel may do to the buffer behind it.
@@ -38,23 +49,14 @@ pub(super) fn pointer<'a, T>(
     access: Option<Access<'a>>,
 ) -> Described<'a> {
     let bytes = bytemuck::bytes_of(address);
-    Described { kind: Kind::Pointer { writable }, size: size_of::<T>(), bytes, access }
+    Described { kind: Kind::Pointer { writable }, element: Element::of::<T>(), bytes, access }
 }
 
-impl<T: Pod> Argument for T {}
-impl<T: Pod> Sealed for T {
+impl<T: NoUninit> Argument for T {}
+impl<T: NoUninit> Sealed for T {
     fn describe(&self) -> Described<'_> {
-        macro_rules! is {
-            ($($number:ty),*) => { $(TypeId::of::<T>() == TypeId::of::<$number>())||* };
-        }
-        let kind = if is!(f32, f64) {
-            Kind::Float
-        } else if is!(u8, u16, u32, u64, usize, i8, i16, i32, i64, isize) {
-            Kind::Integer
-        } else {
-            Kind::Struct
-        };
-        Described { kind, size: size_of::<T>(), bytes: bytemuck::bytes_of(self), access: None }
+        let bytes = bytemuck::bytes_of(self);
+        Described { kind: Kind::Value, element: Element::of::<T>(), bytes, access: None }
     }
 }
 
@@ -103,6 +105,7 @@ impl LocalMemory {
 impl Argument for LocalMemory {}
 impl Sealed for LocalMemory {
     fn describe(&self) -> Described<'_> {
-        Described { kind: Kind::Local, size: self.0, bytes: &[], access: None }
+        let element = Element { bytes: self.0, number: None };
+        Described { kind: Kind::Local, element, bytes: &[], access: None }
     }
 }

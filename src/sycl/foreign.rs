@@ -4,6 +4,7 @@ use super::{
     Argument, Event, Queue,
     allocation::{self, Ending},
     argument::{Described, Kind},
+    element::{Element, Number},
 };
 use crate::{Error, Result};
 use std::slice;
@@ -31,7 +32,8 @@ use std::slice;
 /// `-> Event` if the C++ function returns nothing, or if you do not need its event.
 ///
 /// A C++ exception is an error. So is a buffer that the queue cannot reach, and a declaration
-/// that differs from the C++ one in the number, size, kind or constness of its parameters.
+/// that differs from the C++ one in the number, size, kind or constness of its parameters, or in
+/// the kind of number behind a pointer.
 ///
 /// # Safety
 /// The caller of a declared function vouches that it stays within its buffers, writes to none that
@@ -74,6 +76,9 @@ pub struct Export {
     returns_event: bool,
 }
 
+// SAFETY: It points only at constants.
+unsafe impl Sync for Export {}
+
 /// Describes one parameter of an export. It mirrors `sycl_clock::detail::parameter`.
 #[repr(C)]
 struct Parameter {
@@ -83,37 +88,48 @@ struct Parameter {
 
 impl Parameter {
     #[inline]
-    fn kind(&self) -> Kind {
-        match self.kind {
-            0 => Kind::Pointer { writable: true },
-            1 => Kind::Pointer { writable: false },
-            2 => Kind::Integer,
-            3 => Kind::Float,
-            _ => Kind::Struct,
-        }
+    fn describe(&self) -> (Kind, Element) {
+        let (kind, number) = (self.kind & 0xFF, self.kind >> 8);
+        let number = match (kind, number) {
+            (2, _) | (_, 1) => Some(Number::Integer),
+            (3, _) | (_, 2) => Some(Number::Float),
+            (_, 3) => Some(Number::Bfloat),
+            _ => None,
+        };
+        let kind = match kind {
+            0 | 1 => Kind::Pointer { writable: kind == 0 },
+            5 | 6 => Kind::Matrix { writable: kind == 5 },
+            _ => Kind::Value,
+        };
+        (kind, Element { bytes: self.size as usize, number })
     }
 
     #[inline]
     fn accepts(&self, argument: &Described) -> bool {
-        let same_size = argument.size == self.size as usize;
-        match (self.kind(), argument.kind) {
-            (Kind::Pointer { writable: needed }, Kind::Pointer { writable }) => {
-                (writable || !needed) && (same_size || self.size == 0)
+        let (kind, element) = self.describe();
+        let fits = element.fits(argument.element);
+        match (kind, argument.kind) {
+            (Kind::Pointer { writable: needed }, Kind::Pointer { writable })
+            | (Kind::Pointer { writable: needed }, Kind::Matrix { writable })
+            | (Kind::Matrix { writable: needed }, Kind::Matrix { writable }) => {
+                (writable || !needed) && (fits || element.bytes == 0)
             }
-            (Kind::Pointer { .. }, _) | (_, Kind::Pointer { .. } | Kind::Local) => false,
-            (Kind::Integer, Kind::Float) | (Kind::Float, Kind::Integer) => false,
-            _ => same_size,
+            (Kind::Value, Kind::Value) => fits,
+            _ => false,
         }
     }
 }
 
-fn in_words(kind: Kind, size: usize) -> String {
+fn in_words((kind, element): (Kind, Element)) -> String {
+    let access = |writable| if writable { "a writable" } else { "a read-only" };
     match kind {
-        Kind::Pointer { writable: true } => format!("a writable pointer to {size}-byte elements"),
-        Kind::Pointer { writable: false } => format!("a read-only pointer to {size}-byte elements"),
-        Kind::Integer => format!("an integer of {size} bytes"),
-        Kind::Float => format!("a float of {size} bytes"),
-        Kind::Struct => format!("a struct of {size} bytes"),
+        Kind::Pointer { writable } => {
+            format!("{} pointer to {}", access(writable), element.as_elements())
+        }
+        Kind::Matrix { writable } => {
+            format!("{} matrix of {}", access(writable), element.as_elements())
+        }
+        Kind::Value => element.as_value(),
         Kind::Local => "local memory".into(),
     }
 }
@@ -166,8 +182,8 @@ pub unsafe fn call_export<R: Returned, const N: usize>(
             return mismatch(format!(
                 "argument {} is {} in C++, and {} in Rust",
                 index + 1,
-                in_words(parameter.kind(), parameter.size as usize),
-                in_words(argument.kind, argument.size),
+                in_words(parameter.describe()),
+                in_words((argument.kind, argument.element)),
             ));
         }
         addresses[index] = argument.bytes.as_ptr() as usize;

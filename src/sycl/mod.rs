@@ -11,11 +11,14 @@ mod buffer;
 mod completion;
 mod device;
 mod device_info;
+mod element;
 mod event;
 mod event_clock;
+mod family;
 mod ffi;
 mod foreign;
 mod instruments;
+mod matrix;
 pub mod memory;
 mod missing_gpu;
 mod native;
@@ -32,7 +35,7 @@ mod view;
 mod view_mut;
 
 pub use crate::base::error_code::ErrorCode;
-pub use argument::{Argument, LocalMemory, Pointer};
+pub use argument::{Argument, AsView, AsViewMut, LocalMemory, Pointer};
 pub use buffer::{Buffer, DeviceBuffer, HostBuffer, SharedBuffer};
 pub use bytemuck::Pod;
 pub use completion::Completion;
@@ -42,7 +45,10 @@ pub use device::{Device, Platform, devices, missing_gpus, physical_devices, plat
 pub use device_info::{Api, DeviceInfo, DeviceKind};
 pub use event::{Event, Timestamps};
 #[doc(hidden)]
+pub use family::{Family, Member};
+#[doc(hidden)]
 pub use foreign::{Export, Returned, call_export};
+pub use matrix::{Matrix, MatrixMut};
 pub use native::Native;
 pub use program::{Kernel, Program};
 pub use queue::Queue;

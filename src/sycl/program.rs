@@ -150,23 +150,24 @@ impl Kernel {
         let mut room = self.device.info().local_memory_bytes as usize;
         let mut marshalled = Vec::with_capacity(arguments.len());
         for argument in arguments.iter().map(|argument| argument.describe()) {
+            let size = argument.element.bytes;
             let (kind, address) = match argument.kind {
-                Kind::Pointer { .. } => {
-                    (ffi::ArgumentKind::Pointer, bytemuck::pod_read_unaligned(argument.bytes))
+                Kind::Pointer { .. } | Kind::Matrix { .. } => {
+let pointer = &argument.bytes[..size_of::<usize>()];
+                    (ffi::ArgumentKind::Pointer, bytemuck::pod_read_unaligned(pointer))
                 }
-                Kind::Local if argument.size == 0 || argument.size > room => {
+                Kind::Local if size == 0 || size > room => {
                     return mismatch(format!(
-                        "local memory of {} bytes is not from 1 to {room}",
-                        argument.size
+                        "local memory of {size} bytes is not from 1 to {room}"
                     ));
                 }
                 Kind::Local => {
-                    room -= argument.size;
+                    room -= size;
                     (ffi::ArgumentKind::Local, 0)
                 }
                 _ => (ffi::ArgumentKind::Value, argument.bytes.as_ptr() as usize),
             };
-            marshalled.push(ffi::KernelArgument { kind, address, size: argument.size });
+            marshalled.push(ffi::KernelArgument { kind, address, size });
         }
         Ok(marshalled)
     }

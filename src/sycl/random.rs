@@ -25,7 +25,7 @@ macro_rules! drawn {
 }
 drawn!(u8, u16, u32, u64, i8, i16, i32, i64 => |rng| rng.u64(..) as Self);
 drawn!(f32, f64 => |rng| (2.0 * rng.f64() - 1.0) as Self);
-#[cfg(any(feature = "gemm", feature = "workloads"))]
+#[cfg(feature = "half")]
 drawn!(half::bf16, half::f16 => |rng| Self::from_f64(f64::draw(rng)));
 
 impl<T: Random, K: memory::Kind> Buffer<T, K> {

@@ -11,7 +11,7 @@ use crate::{Error, Result};
 use bytemuck::Pod;
 use std::{
     marker::PhantomData,
-    ops::{Bound, RangeBounds},
+    ops::{Bound, Range, RangeBounds},
 };
 
 /// A part of a [`Buffer`](super::Buffer), as a kernel's argument or the source of a copy.
@@ -82,22 +82,8 @@ impl<'a, T: Pod, K: memory::Kind> View<'a, T, K> {
 
     /// A part of this part. A range that reaches past its end is an error.
     pub fn view(self, range: impl RangeBounds<usize>) -> Result<Self> {
-        let start = match range.start_bound() {
-            Bound::Included(&start) => start as u128,
-            Bound::Excluded(&before) => before as u128 + 1,
-            Bound::Unbounded => 0,
-        };
-        let end = match range.end_bound() {
-            Bound::Included(&last) => last as u128 + 1,
-            Bound::Excluded(&end) => end as u128,
-            Bound::Unbounded => self.len as u128,
-        };
-        if start > end || end > self.len as u128 {
-            let why = format!("{start}..{end} is not a range within {} elements", self.len);
-            return Err(Error::invalid(why));
-        }
-        let address = self.address + start as usize * size_of::<T>();
-        Ok(Self { address, len: (end - start) as usize, ..self })
+        let range = bounded(range, self.len, "elements")?;
+        Ok(Self { address: self.address + range.start * size_of::<T>(), len: range.len(), ..self })
     }
 
     /// Sends its copies to another queue than the buffer's.
@@ -174,6 +160,28 @@ impl<'a, T: Pod, K: memory::Kind> View<'a, T, K> {
         let why = format!("cannot copy between {len} elements and a buffer of {}", self.len);
         Err(Error::invalid(why))
     }
+}
+
+/// Gives the ends of a range within `len` of these `things`.
+pub(super) fn bounded(
+    range: impl RangeBounds<usize>,
+    len: usize,
+    things: &str,
+) -> Result<Range<usize>> {
+    let start = match range.start_bound() {
+        Bound::Included(&start) => start as u128,
+        Bound::Excluded(&before) => before as u128 + 1,
+        Bound::Unbounded => 0,
+    };
+    let end = match range.end_bound() {
+        Bound::Included(&last) => last as u128 + 1,
+        Bound::Excluded(&end) => end as u128,
+        Bound::Unbounded => len as u128,
+    };
+    if start > end || end > len as u128 {
+        return Err(Error::invalid(format!("{start}..{end} is not a range within {len} {things}")));
+    }
+    Ok(start as usize..end as usize)
 }
 
 impl<T: Pod, K: memory::Kind> Argument for View<'_, T, K> {}

@@ -95,6 +95,10 @@ impl<'a, T: Pod, K: memory::Kind> ViewMut<'a, T, K> {
         Self(view, PhantomData)
     }
 
+    pub(super) fn into_view(self) -> View<'a, T, K> {
+        self.0
+    }
+
     /// The number of elements.
     pub fn len(&self) -> usize {
         self.0.len()
@@ -203,7 +207,7 @@ impl<'a, T: Pod, K: memory::Kind> ViewMut<'a, T, K> {
 
     /// Submits commands that write the view and read `source`. The borrows have ended every host
     /// slice of either, and a new one, or the buffer's drop, waits for these commands.
-    fn submit(
+    pub(super) fn submit(
         &self,
         source: Option<allocation::Access>,
         send: impl FnOnce() -> Result<UniquePtr<ffi::Event>>,

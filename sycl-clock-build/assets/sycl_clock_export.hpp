@@ -3,8 +3,8 @@
 //   sycl::event scale(sycl::queue& q, float* x, float by, size_t n) { ... }
 //   SYCL_CLOCK_EXPORT(scale);
 //
-// The function takes the queue first, then pointers, numbers and plain structs by value, and
-// returns a sycl::event or nothing. An exception that leaves it becomes a Rust error.
+// The function takes the queue first, then pointers, matrices, numbers and plain structs by value,
+// and returns a sycl::event or nothing. An exception that leaves it becomes a Rust error.
 #pragma once
 
 #include <cstddef>
@@ -15,11 +15,29 @@
 #include <type_traits>
 #include <utility>
 
+namespace sycl_clock {
+
+// What Rust's `Matrix` and `MatrixMut` give. For the first of them `T` is const.
+template <class T>
+struct matrix {
+  T* data;
+  std::size_t rows;
+  std::size_t columns;
+  // The number of elements from the start of one row to that of the next.
+  std::size_t stride;
+
+  T& operator()(std::size_t row, std::size_t column) const { return data[(row * stride) + column]; }
+};
+
+}  // namespace sycl_clock
+
 namespace sycl_clock::detail {
 
-// `parameter` and `entry` mirror the structs in sycl-clock's src/sycl/foreign.rs.
+// `parameter`, `entry` and `family` mirror structs in sycl-clock's src/sycl/foreign.rs and family.rs.
 struct parameter {
-  enum : std::uint32_t { pointer, const_pointer, integer, floating, other };
+  enum : std::uint32_t { pointer, const_pointer, integer, floating, other, matrix, const_matrix };
+  // The second byte tells the type of a number, which may be behind a pointer.
+  enum : std::uint32_t { of_integer = 1 << 8, of_float = 2 << 8, of_bfloat16 = 3 << 8 };
   std::uint32_t kind;
   std::uint32_t size;  // Of the pointee for a pointer, with 0 for void.
 };
@@ -31,6 +49,28 @@ struct entry {
   bool returns_event;
 };
 
+struct family {
+  const entry* entries;
+  std::size_t count;
+  const char* names;
+};
+
+template <class T>
+constexpr std::uint32_t number_in() {
+  if constexpr (std::is_same_v<T, sycl::ext::oneapi::bfloat16>) {
+    return parameter::of_bfloat16;
+  } else if constexpr (std::is_floating_point_v<T> || std::is_same_v<T, sycl::half>) {
+    return parameter::of_float;
+  } else {
+    return std::is_integral_v<T> ? parameter::of_integer : 0U;
+  }
+}
+
+template <class T>
+struct is_matrix : std::false_type {};
+template <class T>
+struct is_matrix<matrix<T>> : std::true_type {};
+
 template <class T>
 constexpr parameter describe() {
   static_assert(std::is_trivially_copyable_v<T> && !std::is_reference_v<T>,
@@ -41,12 +81,17 @@ constexpr parameter describe() {
     if constexpr (std::is_void_v<pointee>) {
       return {kind, 0};
     } else {
-      return {kind, sizeof(pointee)};
+      return {kind | number_in<std::remove_cv_t<pointee>>(), sizeof(pointee)};
     }
+  } else if constexpr (is_matrix<T>::value) {
+    parameter described = describe<decltype(T::data)>();
+    described.kind += parameter::matrix;
+    return described;
   } else if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
     return {parameter::integer, sizeof(T)};
   } else {
-    return {std::is_floating_point_v<T> ? parameter::floating : parameter::other, sizeof(T)};
+    const auto kind = std::is_floating_point_v<T> ? parameter::floating : parameter::other;
+    return {kind | number_in<T>(), sizeof(T)};
   }
 }
 
@@ -88,6 +133,12 @@ constexpr entry make_entry(Result (*)(sycl::queue&, Parameters...)) {
   return {&type::call, type::parameters, sizeof...(Parameters), !std::is_void_v<Result>};
 }
 
+template <auto... Functions>
+struct members {
+  static constexpr std::size_t count = sizeof...(Functions);
+  static constexpr entry entries[] = {make_entry<Functions>(Functions)...};
+};
+
 }  // namespace sycl_clock::detail
 
 // Exports a function, or one instance of a template, under `name`.
@@ -96,3 +147,8 @@ constexpr entry make_entry(Result (*)(sycl::queue&, Parameters...)) {
       ::sycl_clock::detail::make_entry<&__VA_ARGS__>(&__VA_ARGS__)
 
 #define SYCL_CLOCK_EXPORT(function) SYCL_CLOCK_EXPORT_AS(function, function)
+
+// Exports several functions with the same parameters, for `sycl_clock::kernel_family!`.
+#define SYCL_CLOCK_EXPORT_FAMILY(name, ...) \
+  extern "C" const ::sycl_clock::detail::family sycl_clock_family_##name = { \
+      ::sycl_clock::detail::members<__VA_ARGS__>::entries, ::sycl_clock::detail::members<__VA_ARGS__>::count, #__VA_ARGS__}

@@ -53,22 +53,33 @@ pub(crate) fn link(
             libraries.extend(toolchain.library(&needed));
         }
     }
-    let libraries = distinct_files(libraries);
+    let maths = toolchain.library("libur_loader.so.0").zip(toolchain.library("libimf.so"));
+    let mut libraries = distinct_files(libraries);
+    let mut functions = if pinned { distinct_functions(&libraries)? } else { Vec::new() };
+    functions.resize(libraries.len(), String::new());
+    let anchored_from = if pinned { 0 } else { libraries.len() };
+    if let Some((loader, maths)) = &maths {
+        libraries.extend([loader.clone(), maths.clone()]);
+        functions.extend(["urLoaderInit", "cosd"].map(String::from));
+    }
 
     let mut glue = kernel_guards(&objects.device)?;
     let mut inputs: Vec<_> = libraries.iter().map(|library| quoted(library)).collect();
-    if pinned {
-        for (index, function) in distinct_functions(&libraries)?.iter().enumerate() {
+    for (index, function) in functions.iter().enumerate().skip(anchored_from) {
+        if pinned {
             let stub = dir.join(format!("stub{index}.so"));
             write_stub(&stub, &libraries[index], function)?;
             inputs[index].insert_str(0, &quoted(&stub));
-            let _ = writeln!(
-                glue,
-                "extern void pin{index}(void) __asm__(\"{function}\");\n\
-                 __attribute__((constructor)) static void anchor{index}(void) \
-                 {{ void (*volatile kept)(void) = pin{index}; (void)kept; }}"
-            );
         }
+        glue += &anchor(index, function);
+    }
+    // The runtime's libimf.so uses libm without naming it, and crashes the loader unless libm is
+    // relocated first. A `cdylib` meets that in a host that has no libm. The loader relocates from
+    // the end of its list, each library after those that it needs. So libimf.so and its user are
+    // listed here, and after them libmvec, which needs libm. `-lm` brings that.
+    if maths.is_some() {
+        inputs.insert(inputs.len() - 1, "-l:libm.so.6 ".into());
+        glue += &anchor(functions.len(), "_ZGVbN2v_cos");
     }
 
     // The device object registers its images from a constructor that nothing refers to.
@@ -101,6 +112,15 @@ pub(crate) fn link(
     println!("cargo::rustc-link-search=native={}", dir.display());
     println!("cargo::rustc-link-lib=dylib={runtime}");
     Ok(())
+}
+
+/// Gives C code that refers to a function, so that its library stays linked.
+fn anchor(index: usize, function: &str) -> String {
+    format!(
+        "extern void pin{index}(void) __asm__(\"{function}\");\n\
+         __attribute__((constructor)) static void anchor{index}(void) \
+         {{ void (*volatile kept)(void) = pin{index}; (void)kept; }}\n"
+    )
 }
 
 /// The SYCL runtime finds kernels by name, and silently runs the wrong one if two device-linked

@@ -146,3 +146,11 @@ fn the_observer_writes_a_log_when_asked() {
     let log = fs::read_to_string(log).unwrap();
     assert!(log.contains("opened a channel") && log.contains("is in place"), "{log}");
 }
+
+#[test]
+#[ignore = "needs the stand-in driver"]
+fn level_zero_is_not_asked_about_the_observers_events_in_a_way_that_waits() {
+    let mut watcher = command(&["profile", *PROGRAM, "known", "in-order", "plain", "loops"]);
+    let said = Outcome::of(watcher.env("STAND_IN_FAULTS", "impatient")).exits(0);
+    assert!((said.stdout + &said.stderr).contains("1,201"));
+}

@@ -27,7 +27,8 @@ void start_counter() { zero_ns(); }
 
 std::uint64_t ticks_at(std::int64_t cpu_ns) {
   const double seconds = static_cast<double>(cpu_ns - zero_ns()) / 1e9;
-  const double ticks = std::floor(seconds * kTicksPerSecond * faults().clock_rate);
+  const double ticks =
+      std::floor(seconds * static_cast<double>(card().ticks_per_second) * faults().clock_rate);
   // No card runs long enough to wrap 64 bits. Such a counter passes 2^32 instead, where the
   // narrower ones wrap.
   const bool cannot_wrap = faults().wrap_after && card().kernel_timestamp_bits == 64;

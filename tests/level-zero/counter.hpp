@@ -5,9 +5,6 @@
 
 namespace stand_in {
 
-// The rate that the driver states. A tick is 52.083 ns.
-constexpr std::uint64_t kTicksPerSecond = 19'200'000;
-
 // Starts the counter, unless it runs already.
 void start_counter();
 

@@ -1,35 +1,46 @@
 // What the card says about itself.
+#include "device.hpp"
+
 #include <array>
 #include <chrono>
+#include <cstdlib>
+#include <vector>
 
 #include "counter.hpp"
 #include "cpu.hpp"
 #include "entry.hpp"
-#include "kernel.hpp"
 #include "settings.hpp"
 
 namespace stand_in {
 namespace {
 
 constexpr std::uint32_t kIntel = 0x8086;
-constexpr std::uint32_t kThreadsPerEngine = 8;
 constexpr std::uint32_t kMostArgumentBytes = 2048;
-// The adapters turn a fill with a longer pattern into copies.
-constexpr std::size_t kMostPatternBytes = 128;
 
 // The counter that the host reads can be wider than the one in a kernel's timestamps.
 std::uint32_t global_timestamp_bits() { return std::max(36U, card().kernel_timestamp_bits); }
 
-ze_result_t get(ze_driver_handle_t /*driver*/, std::uint32_t* count, ze_device_handle_t* devices) {
-  // The cards are alike, and differ only in their handles.
-  static std::array<std::uint64_t, 2> places{};
-  const std::uint32_t cards = faults().two_cards ? 2 : 1;
-  const bool wants_items = *count > 0 && devices != nullptr;
-  *count = wants_items ? std::min(*count, cards) : cards;
-  for (std::uint32_t index = 0; wants_items && index < *count; ++index) {
-    devices[index] = reinterpret_cast<ze_device_handle_t>(&places.at(index));
+// Two cards are alike, and differ only in their handles. Each is followed by its tiles.
+std::array<Device, 6> devices{{{}, {0}, {1}, {}, {0}, {1}}};
+
+// By default a card's tiles are listed in its place.
+bool is_flat() {
+  const char* const hierarchy =
+      std::getenv("ZE_FLAT_DEVICE_HIERARCHY");  // NOLINT(concurrency-mt-unsafe)
+  return card().tiles > 1 && (hierarchy == nullptr || hierarchy != std::string("COMPOSITE"));
+}
+
+std::uint32_t tiles_in(ze_device_handle_t device) {
+  return object<Device>(device).tile ? 1 : card().tiles;
+}
+
+ze_result_t get(ze_driver_handle_t /*driver*/, std::uint32_t* count, ze_device_handle_t* handles) {
+  std::vector<ze_device_handle_t> listed;
+  for (std::size_t at = 0; at < (faults().two_cards ? 6 : 3); ++at) {
+    listed.insert(listed.end(), devices.at(at).tile.has_value() == is_flat() ? 1 : 0,
+                  handle_of(&devices.at(at)));
   }
-  return ZE_RESULT_SUCCESS;
+  return give_list(listed, count, handles);
 }
 
 ze_result_t can_access_peer(ze_device_handle_t device, ze_device_handle_t peer, ze_bool_t* can) {
@@ -44,10 +55,13 @@ ze_result_t peer_properties(ze_device_handle_t device, ze_device_handle_t peer,
   return ZE_RESULT_SUCCESS;
 }
 
-ze_result_t sub_devices(ze_device_handle_t /*device*/, std::uint32_t* count,
-                        ze_device_handle_t* /*parts*/) {
-  *count = 0;
-  return ZE_RESULT_SUCCESS;
+ze_result_t sub_devices(ze_device_handle_t device, std::uint32_t* count,
+                        ze_device_handle_t* parts) {
+  std::vector<ze_device_handle_t> tiles;
+  for (std::uint32_t tile = 0; tiles_in(device) > 1 && tile < card().tiles; ++tile) {
+    tiles.push_back(handle_of(&object<Device>(device) + 1 + tile));
+  }
+  return give_list(tiles, count, parts);
 }
 
 ze_result_t root_device(ze_device_handle_t /*device*/, ze_device_handle_t* root) {
@@ -55,22 +69,28 @@ ze_result_t root_device(ze_device_handle_t /*device*/, ze_device_handle_t* root)
   return ZE_RESULT_SUCCESS;
 }
 
-ze_result_t properties(ze_device_handle_t /*device*/, ze_device_properties_t* properties) {
+ze_result_t properties(ze_device_handle_t device, ze_device_properties_t* properties) {
   auto& out = cleared(properties);
   out.type = ZE_DEVICE_TYPE_GPU;
   out.vendorId = kIntel;
   out.deviceId = card().device_id;
   out.coreClockRate = card().core_mhz;
-  out.maxMemAllocSize = card().memory_bytes;
-  out.numThreadsPerEU = kThreadsPerEngine;
+  const auto tile = object<Device>(device).tile;
+  out.flags = (card().is_integrated ? ZE_DEVICE_PROPERTY_FLAG_INTEGRATED : 0) |
+              (tile && !is_flat() ? ZE_DEVICE_PROPERTY_FLAG_SUBDEVICE : 0);
+  out.subdeviceId = tile.value_or(0);
+  out.uuid.id[kTileInUuid] = tile ? *tile + 1 : 0;
+  out.maxMemAllocSize = card().largest_allocation > 0 ? card().largest_allocation
+                                                      : card().memory_bytes * tiles_in(device);
+  out.numThreadsPerEU = card().threads_per_engine;
   out.physicalEUSimdWidth = card().sub_group_sizes.front();
   out.numEUsPerSubslice = card().engines_per_core;
   out.numSubslicesPerSlice = card().cores;
-  out.numSlices = 1;
+  out.numSlices = tiles_in(device);
   // The newer form of this query gives ticks a second, and the older whole nanoseconds a tick.
   out.timerResolution = out.stype == ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2
-                            ? kTicksPerSecond
-                            : std::nano::den / kTicksPerSecond;
+                            ? card().ticks_per_second
+                            : std::nano::den / card().ticks_per_second;
   out.timestampValidBits = global_timestamp_bits();
   out.kernelTimestampValidBits = card().kernel_timestamp_bits;
   const std::uint32_t identity = card().identity();
@@ -85,8 +105,8 @@ ze_result_t properties(ze_device_handle_t /*device*/, ze_device_properties_t* pr
 
 ze_result_t compute(ze_device_handle_t /*device*/, ze_device_compute_properties_t* properties) {
   auto& out = cleared(properties);
-  out.maxTotalGroupSize = kMostGroupItems;
-  out.maxGroupSizeX = out.maxGroupSizeY = out.maxGroupSizeZ = kMostGroupItems;
+  out.maxTotalGroupSize = card().most_group_items;
+  out.maxGroupSizeX = out.maxGroupSizeY = out.maxGroupSizeZ = card().most_group_items;
   out.maxGroupCountX = out.maxGroupCountY = out.maxGroupCountZ = UINT32_MAX;
   out.maxSharedLocalMemory = card().local_memory_bytes;
   out.numSubGroupSizes = card().sub_group_sizes.size();
@@ -109,23 +129,30 @@ ze_result_t modules(ze_device_handle_t /*device*/, ze_device_module_properties_t
   return ZE_RESULT_SUCCESS;
 }
 
-// One group of engines both computes and copies, so the adapters use no separate copy engine.
 ze_result_t queue_groups(ze_device_handle_t /*device*/, std::uint32_t* count,
                          ze_command_queue_group_properties_t* groups) {
-  if (wants_item(count, groups)) {
-    auto& out = cleared(groups);
-    out.flags =
-        ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE | ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY;
-    out.maxMemoryFillPatternSize = kMostPatternBytes;
+  const std::uint32_t room = groups == nullptr ? 0 : *count;
+  *count = card().copy_pattern_bytes > 0 ? 2 : 1;
+  for (std::uint32_t ordinal = 0; ordinal < std::min(room, *count); ++ordinal) {
+    auto& out = cleared(&groups[ordinal]);
+    out.flags = ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY |
+                (ordinal == kCopyGroup ? 0 : ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE);
+    out.maxMemoryFillPatternSize = ordinal == kCopyGroup ? card().copy_pattern_bytes : SIZE_MAX;
     out.numQueues = 1;
   }
   return ZE_RESULT_SUCCESS;
 }
 
-ze_result_t memories(ze_device_handle_t /*device*/, std::uint32_t* count,
+ze_result_t memories(ze_device_handle_t device, std::uint32_t* count,
                      ze_device_memory_properties_t* memories) {
-  if (wants_item(count, memories)) {
-    cleared(memories).totalSize = card().memory_bytes;
+  if (!wants_item(count, memories)) {
+    return ZE_RESULT_SUCCESS;
+  }
+  cleared(memories).totalSize = card().memory_bytes * tiles_in(device);
+  if (auto* const more = chained<ze_device_memory_ext_properties_t>(
+          memories->pNext, ZE_STRUCTURE_TYPE_DEVICE_MEMORY_EXT_PROPERTIES)) {
+    more->readBandwidth = more->writeBandwidth = card().memory_bytes_per_ns * tiles_in(device);
+    more->bandwidthUnit = ZE_BANDWIDTH_UNIT_BYTES_PER_NANOSEC;
   }
   return ZE_RESULT_SUCCESS;
 }
@@ -139,10 +166,10 @@ ze_result_t memory_access(ze_device_handle_t /*device*/,
   return ZE_RESULT_SUCCESS;
 }
 
-ze_result_t caches(ze_device_handle_t /*device*/, std::uint32_t* count,
+ze_result_t caches(ze_device_handle_t device, std::uint32_t* count,
                    ze_device_cache_properties_t* caches) {
   if (wants_item(count, caches)) {
-    cleared(caches).cacheSize = card().cache_bytes;
+    cleared(caches).cacheSize = card().cache_bytes * tiles_in(device);
   }
   return ZE_RESULT_SUCCESS;
 }

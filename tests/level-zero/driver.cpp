@@ -6,6 +6,7 @@
 #include "entry.hpp"
 #include "event.hpp"
 #include "settings.hpp"
+#include "sysman.hpp"
 
 namespace stand_in {
 namespace {
@@ -25,7 +26,7 @@ constexpr std::array<std::string_view, 4> kExtensions = {
     ZE_IMMEDIATE_COMMAND_LIST_APPEND_EXP_NAME};
 
 ze_result_t init(ze_init_flags_t /*flags*/) {
-  settings();
+  start_sysman_if_asked();
   return ZE_RESULT_SUCCESS;
 }
 
@@ -38,7 +39,7 @@ ze_result_t get(std::uint32_t* count, ze_driver_handle_t* drivers) {
 
 ze_result_t init_drivers(std::uint32_t* count, ze_driver_handle_t* drivers,
                          ze_init_driver_type_desc_t* /*types*/) {
-  settings();
+  start_sysman_if_asked();
   return get(count, drivers);
 }
 

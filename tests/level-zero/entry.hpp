@@ -12,6 +12,7 @@
 #include <new>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 namespace stand_in {
 
@@ -77,6 +78,15 @@ bool wants_item(std::uint32_t* count, const Item* items) {
   const bool wants = *count > 0 && items != nullptr;
   *count = 1;
   return wants;
+}
+
+// Answers a query for a list, which the caller first makes without room to learn its length.
+template <class Item>
+ze_result_t give_list(const std::vector<Item>& list, std::uint32_t* count, Item* items) {
+  const bool wants_items = *count > 0 && items != nullptr;
+  *count = wants_items ? std::min<std::uint32_t>(*count, list.size()) : list.size();
+  std::copy_n(list.begin(), wants_items ? *count : 0, items);
+  return ZE_RESULT_SUCCESS;
 }
 
 // Answers a query for a text, which the caller first makes without a buffer to learn its size.

@@ -1,6 +1,7 @@
 #include "event.hpp"
 
 #include <chrono>
+#include <cstdlib>
 #include <thread>
 
 #include "counter.hpp"
@@ -11,8 +12,11 @@ namespace {
 
 struct Pool {
   using Handle = ze_event_pool_handle_t;
-  bool has_timestamps;
+  Event::Kind kind;
 };
+
+// For this long, Intel's driver waits when it is asked about a kernel's counter-based timestamps.
+constexpr std::uint64_t kBlocksForNs = 5'000'000'000;
 
 // Asks `is_ready` until it says yes or the time is up.
 template <class Condition>
@@ -47,13 +51,19 @@ std::uint64_t timestamp(const Command& command, cl_profiling_info which) {
 ze_result_t create_pool(ze_context_handle_t /*context*/, const ze_event_pool_desc_t* description,
                         std::uint32_t /*device_count*/, ze_device_handle_t* /*devices*/,
                         ze_event_pool_handle_t* pool) {
-  *pool = handle_of(new Pool{(description->flags & ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP) != 0});
+  const bool is_counter_based =
+      chained<ze_event_pool_counter_based_exp_desc_t>(
+          description->pNext, ZE_STRUCTURE_TYPE_COUNTER_BASED_EVENT_POOL_EXP_DESC) != nullptr;
+  *pool = handle_of(new Pool{
+      {(description->flags & ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP) != 0, is_counter_based}});
   return ZE_RESULT_SUCCESS;
 }
 
-ze_result_t create(ze_event_pool_handle_t pool, const ze_event_desc_t* /*description*/,
+ze_result_t create(ze_event_pool_handle_t pool, const ze_event_desc_t* description,
                    ze_event_handle_t* event) {
-  *event = handle_of(new Event(object<Pool>(pool).has_timestamps));
+  Event::Kind kind = object<Pool>(pool).kind;
+  kind.reaches_host = !kind.is_counter_based && description->signal != 0;
+  *event = handle_of(new Event(kind));
   return ZE_RESULT_SUCCESS;
 }
 
@@ -61,7 +71,7 @@ ze_result_t create_counter_based(ze_context_handle_t /*context*/, ze_device_hand
                                  const ze_event_counter_based_desc_t* description,
                                  ze_event_handle_t* event) {
   *event = handle_of(
-      new Event((description->flags & ZE_EVENT_COUNTER_BASED_FLAG_DEVICE_TIMESTAMP) != 0));
+      new Event({(description->flags & ZE_EVENT_COUNTER_BASED_FLAG_DEVICE_TIMESTAMP) != 0, true}));
   return ZE_RESULT_SUCCESS;
 }
 
@@ -84,17 +94,28 @@ ze_result_t synchronize(ze_event_handle_t event, std::uint64_t timeout_ns) {
   return state.command ? wait_for(state.command, timeout_ns) : result;
 }
 
-ze_result_t status(ze_event_handle_t event) { return synchronize(event, 0); }
+std::uint64_t patience_for(const Event::State& state) {
+  if (state.blocks && faults().impatient && !has_ended(state.command)) {
+    std::cerr << "stand-in driver: a question about a running kernel would wait for it\n";
+    std::abort();
+  }
+  return state.blocks ? kBlocksForNs : 0;
+}
+
+ze_result_t status(ze_event_handle_t event) {
+  return synchronize(event, patience_for(object<Event>(event).state()));
+}
 
 ze_result_t timestamps(ze_event_handle_t handle, ze_kernel_timestamp_result_t* times) {
   const Event& event = object<Event>(handle);
-  if (!event.has_timestamps()) {
+  if (!event.kind.has_timestamps) {
     throw Refusal(ZE_RESULT_ERROR_INVALID_ARGUMENT, "the event's pool has no timestamps");
   }
-  const auto [command, signalled_by_host] = event.state();
-  if (command && has_ended(command)) {
-    *times = timestamps_of(command);
-  } else if (signalled_by_host) {
+  const Event::State state = event.state();
+  if (state.command &&
+      wait_for(state.command, patience_for(state)) == ZE_RESULT_SUCCESS) {
+    *times = state.timestamps();
+  } else if (state.signalled_by_host) {
     *times = {};
   } else {
     return ZE_RESULT_NOT_READY;
@@ -104,9 +125,10 @@ ze_result_t timestamps(ze_event_handle_t handle, ze_kernel_timestamp_result_t* t
 
 }  // namespace
 
-ze_kernel_timestamp_result_t timestamps_of(const Command& command) {
-  const ze_kernel_timestamp_data_t times{timestamp(command, CL_PROFILING_COMMAND_START),
-                                         timestamp(command, CL_PROFILING_COMMAND_END)};
+ze_kernel_timestamp_result_t Event::State::timestamps() const {
+  const ze_kernel_timestamp_data_t times{
+      timestamp(first ? first : command, CL_PROFILING_COMMAND_START),
+      timestamp(command, CL_PROFILING_COMMAND_END)};
   return {times, times};
 }
 

@@ -1,6 +1,7 @@
 // Events, which tell when a command has ended and when it ran.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <mutex>
 #include <utility>
@@ -16,9 +17,6 @@ using Command = Shared<cl_event>;
 // Waits for `command`, for ever if `timeout_ns` is the largest number, and tells how it stands.
 ze_result_t wait_for(const Command& command, std::uint64_t timeout_ns);
 
-// When a command that has ended ran.
-ze_kernel_timestamp_result_t timestamps_of(const Command& command);
-
 // Intel's function that makes a counter-based event, which needs no pool.
 void* counter_based_creator();
 
@@ -29,11 +27,27 @@ class Event {
   struct State {
     Command command;  // The last command that was told to signal the event, if any.
     bool signalled_by_host = false;
+    // The command with whose start its time begins, if that is an earlier one.
+    Command first = nullptr;
+    // Whether a question about it waits for the command.
+    bool blocks = false;
+
+    // When the command ran, which has ended.
+    [[nodiscard]] ze_kernel_timestamp_result_t timestamps() const;
   };
 
-  explicit Event(bool has_timestamps) : has_timestamps_(has_timestamps) {}
+  struct Kind {
+    bool has_timestamps = false;
+    bool is_counter_based = false;
+    // Whether its signal makes the device's writes visible to the host.
+    bool reaches_host = false;
+  };
 
-  [[nodiscard]] bool has_timestamps() const { return has_timestamps_; }
+  explicit Event(Kind kind) : kind(kind) {}
+
+  const Kind kind;
+  // A list has reset it. Until then the driver may make it counter-based by itself.
+  std::atomic<bool> stays_ordinary{false};
 
   [[nodiscard]] State state() const {
     const std::scoped_lock hold(lock_);
@@ -47,7 +61,6 @@ class Event {
   }
 
  private:
-  bool has_timestamps_;
   mutable std::mutex lock_;
   State state_;
 };

@@ -27,13 +27,14 @@ const std::uint64_t* frozen(std::uint64_t value) {
   return &*words->insert(value).first;
 }
 
-// The `blind-gate` fault. Each pointer to host memory in the argument, which may be a struct, is
-// turned to a copy of the word that it points at now. A cache that is never refreshed acts alike.
+// The `blind-gate` fault. Each pointer to the start of host memory in the argument, which may be a
+// struct, is turned to a copy of the word that it points at now. A cache that is never refreshed
+// acts alike.
 void hide_later_host_writes(std::vector<char>& argument) {
   for (std::size_t at = 0; at + sizeof(void*) <= argument.size(); at += sizeof(void*)) {
     const void* pointer = nullptr;
     std::memcpy(static_cast<void*>(&pointer), &argument[at], sizeof(void*));
-    if (is_host_memory(pointer)) {
+    if (bytes_from(pointer, ZE_MEMORY_TYPE_HOST) > 0) {
       std::uint64_t word = 0;
       std::memcpy(&word, pointer, sizeof word);
       pointer = frozen(word);
@@ -54,7 +55,7 @@ ze_result_t create(ze_module_handle_t handle, const ze_kernel_desc_t* descriptio
       cpu().driver->clCreateKernel(module.program.get(), description->pKernelName, &status),
       clReleaseKernel);
   check(status, "creating a kernel");
-  *kernel = handle_of(new Kernel{found->first, found->second, on_cpu});
+  *kernel = handle_of(new Kernel{found->first, found->second, on_cpu, module.reads_cycles, {}});
   return ZE_RESULT_SUCCESS;
 }
 
@@ -84,9 +85,12 @@ cl_int set_on_cpu(const Kernel& kernel, std::uint32_t index, std::size_t size, c
 
 ze_result_t set_argument(ze_kernel_handle_t handle, std::uint32_t index, std::size_t size,
                          const void* value) {
-  const Kernel& kernel = object<Kernel>(handle);
+  Kernel& kernel = object<Kernel>(handle);
   if (index >= kernel.signature.parameters.size()) {
     return ZE_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_INDEX;
+  }
+  if (const auto* const bytes = static_cast<const char*>(value); faults().reports) {
+    kernel.arguments[index].assign(bytes, bytes + (bytes == nullptr ? 0 : size));
   }
   const cl_int status = set_on_cpu(kernel, index, size, value);
   if (status == CL_INVALID_ARG_SIZE) {
@@ -98,8 +102,8 @@ ze_result_t set_argument(ze_kernel_handle_t handle, std::uint32_t index, std::si
 
 ze_result_t set_group(ze_kernel_handle_t kernel, std::uint32_t x, std::uint32_t y,
                       std::uint32_t z) {
-  if (std::min({x, y, z}) == 0 || std::max({x, y, z}) > kMostGroupItems ||
-      x * y * z > kMostGroupItems) {
+  if (std::min({x, y, z}) == 0 || std::max({x, y, z}) > card().most_group_items ||
+      x * y * z > card().most_group_items) {
     return ZE_RESULT_ERROR_INVALID_GROUP_SIZE_DIMENSION;
   }
   object<Kernel>(kernel).group = {x, y, z};
@@ -110,7 +114,7 @@ ze_result_t set_group(ze_kernel_handle_t kernel, std::uint32_t x, std::uint32_t 
 ze_result_t suggest_group(ze_kernel_handle_t /*kernel*/, std::uint32_t items_x,
                           std::uint32_t items_y, std::uint32_t items_z, std::uint32_t* x,
                           std::uint32_t* y, std::uint32_t* z) {
-  std::uint32_t room = kMostGroupItems;
+  std::uint32_t room = card().most_group_items;
   for (const auto& [items, side] : {std::pair{items_x, x}, {items_y, y}, {items_z, z}}) {
     *side = std::clamp(items, 1U, room);
     while (items % *side != 0) {
@@ -138,7 +142,7 @@ ze_result_t properties(ze_kernel_handle_t handle, ze_kernel_properties_t* proper
   out.requiredSubgroupSize = kernel.signature.sub_group_size;
   out.maxSubgroupSize =
       out.requiredSubgroupSize != 0 ? out.requiredSubgroupSize : card().sub_group_sizes.back();
-  out.maxNumSubgroups = kMostGroupItems / out.maxSubgroupSize;
+  out.maxNumSubgroups = card().most_group_items / out.maxSubgroupSize;
   out.localMemSize = work_group_info<cl_ulong>(kernel, CL_KERNEL_LOCAL_MEM_SIZE);
   constexpr std::uint32_t kSpilledBytes = 256;
   out.spillMemSize = faults().spills ? kSpilledBytes : 0;
@@ -150,6 +154,18 @@ ze_result_t get_name(ze_kernel_handle_t kernel, std::size_t* size, char* buffer)
 }
 
 }  // namespace
+
+std::vector<const void*> Kernel::device_memory() const {
+  std::vector<const void*> found;
+  for (const auto& [index, bytes] : arguments) {
+    for (std::size_t at = 0; at + sizeof(void*) <= bytes.size(); at += sizeof(void*)) {
+      const void* pointer = nullptr;
+      std::memcpy(static_cast<void*>(&pointer), &bytes[at], sizeof(void*));
+      found.insert(found.end(), bytes_from(pointer, ZE_MEMORY_TYPE_DEVICE) > 0 ? 1 : 0, pointer);
+    }
+  }
+  return found;
+}
 
 Kernel Kernel::copy() const {
   Kernel copied = *this;

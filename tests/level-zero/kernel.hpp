@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -11,9 +12,6 @@
 #include "spirv.hpp"
 
 namespace stand_in {
-
-// The largest work-group, on all three cards.
-constexpr std::uint32_t kMostGroupItems = 1024;
 
 // As in Level Zero, the caller keeps two threads from using one kernel at once.
 struct Kernel {
@@ -27,9 +25,15 @@ struct Kernel {
   // A kernel of its own, with the arguments that this one has now.
   [[nodiscard]] Kernel copy() const;
 
+  // Its arguments' words that point into device memory.
+  [[nodiscard]] std::vector<const void*> device_memory() const;
+
   std::string name;
   Signature signature;
   Shared<cl_kernel> on_cpu;
+  // Whether it reads the cycle counter, which sets its pace.
+  bool reads_cycles = false;
+  std::map<std::uint32_t, std::vector<char>> arguments;
   Sides group = {1, 1, 1};
   Sides offset = {};
 };

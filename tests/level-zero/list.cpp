@@ -3,6 +3,7 @@
 #include <array>
 #include <set>
 
+#include "device.hpp"
 #include "settings.hpp"
 
 namespace stand_in {
@@ -39,13 +40,13 @@ ze_result_t create_immediate(ze_context_handle_t /*context*/, ze_device_handle_t
 }
 
 ze_result_t create_recorded(ze_context_handle_t /*context*/, ze_device_handle_t /*device*/,
-                            const ze_command_list_desc_t* /*description*/,
+                            const ze_command_list_desc_t* description,
                             ze_command_list_handle_t* handle) {
   if (faults().old_driver) {
     throw Refusal(ZE_RESULT_ERROR_UNSUPPORTED_FEATURE,
                   "the adapter wants to batch commands, which this fault refuses");
   }
-  *handle = handle_of(new List);
+  *handle = handle_of(new List(*description));
   return ZE_RESULT_SUCCESS;
 }
 
@@ -122,8 +123,14 @@ ze_result_t fence_status(ze_fence_handle_t fence) { return wait_for_fence(fence,
 
 }  // namespace
 
+List::List(const ze_command_list_desc_t& description)
+    : is_in_order_((description.flags & ZE_COMMAND_LIST_FLAG_IN_ORDER) != 0),
+      is_of_copy_engine_(description.commandQueueGroupOrdinal == kCopyGroup) {}
+
 List::List(const ze_command_queue_desc_t& description)
-    : is_synchronous_(description.mode == ZE_COMMAND_QUEUE_MODE_SYNCHRONOUS) {
+    : is_synchronous_(description.mode == ZE_COMMAND_QUEUE_MODE_SYNCHRONOUS),
+      is_in_order_((description.flags & ZE_COMMAND_QUEUE_FLAG_IN_ORDER) != 0),
+      is_of_copy_engine_(description.ordinal == kCopyGroup) {
   const std::array<cl_queue_properties, 3> properties = {CL_QUEUE_PROPERTIES,
                                                          CL_QUEUE_PROFILING_ENABLE, 0};
   cl_int status = CL_SUCCESS;
@@ -145,28 +152,59 @@ Command List::last() const {
   return last_;
 }
 
-ze_result_t List::append(const Events& events, const Enqueue& enqueue) {
+void List::require_cores(const char* work) const {
+  if (is_of_copy_engine_) {
+    throw Refusal(ZE_RESULT_ERROR_UNSUPPORTED_FEATURE, std::string("a copy engine cannot ") + work);
+  }
+}
+
+// As under Linux's i915, a full ring holds the host until half of it is free.
+void List::wait_for_room() {
+  const std::size_t room = card().ring_commands;
+  if (room > 0 && ring_.size() == room) {
+    if (wait_for(ring_.front(), 0) != ZE_RESULT_SUCCESS) {
+      std::cerr << (faults().reports ? "stand-in driver: a full ring holds the host\n" : "");
+      wait_for(ring_[room / 2], UINT64_MAX);
+    }
+    ring_.pop_front();
+  }
+}
+
+ze_result_t List::append(const Events& events, const Enqueue& enqueue,
+                         const std::optional<Launch>& launch) {
   if (is_recorded()) {
     std::vector waits(events.waits, events.waits + events.wait_count);
-    recorded_.emplace_back([events, waits, enqueue](List& runner) mutable {
-      runner.append({events.signal, events.wait_count, waits.data()}, enqueue);
+    recorded_.emplace_back([events, waits, enqueue, launch](List& runner) mutable {
+      runner.append({events.signal, events.wait_count, waits.data()}, enqueue, launch);
     });
     return ZE_RESULT_SUCCESS;
   }
   const std::vector<Command> earlier = commands_to_wait_for(events);
+  wait_for_room();
+  Command first;
   Command command;
   {
     const std::scoped_lock hold(lock_);
-    last_ = command = Command(enqueue(queue_.get(), handles(earlier)), clReleaseEvent);
+    first = command = Command(enqueue(queue_.get(), handles(earlier)), clReleaseEvent);
+    if (launch && launch->overrun) {
+      command = Command(launch->overrun(first)(queue_.get(), {}), clReleaseEvent);
+    }
+    last_ = command;
   }
+  ring_.insert(ring_.end(), card().ring_commands > 0 ? 1 : 0, command);
   check(clFlush(queue_.get()), "starting a command");
   if (events.signal != nullptr) {
-    object<Event>(events.signal).set({command});
+    Event& event = object<Event>(events.signal);
+    const bool counts =
+        event.kind.is_counter_based || (!card().writes_back && !event.stays_ordinary);
+    event.set(
+        {command, false, first, launch && is_in_order_ && counts && event.kind.has_timestamps});
   }
   return is_synchronous_ ? wait_for(command, UINT64_MAX) : ZE_RESULT_SUCCESS;
 }
 
 ze_result_t List::append_reset(ze_event_handle_t event) {
+  object<Event>(event).stays_ordinary = true;
   if (is_recorded()) {
     recorded_.emplace_back([event](List& runner) { runner.append_reset(event); });
   } else {
@@ -185,8 +223,9 @@ void List::run_on(List& other) const {
 std::vector<Command> List::commands_to_wait_for(const Events& events) const {
   std::vector<Command> commands;
   for (std::uint32_t index = 0; index < events.wait_count; ++index) {
-    const auto [command, signalled_by_host] = object<Event>(events.waits[index]).state();
-    if (signalled_by_host) {
+    const Event::State state = object<Event>(events.waits[index]).state();
+    const Command& command = state.command;
+    if (state.signalled_by_host) {
       continue;
     }
     if (!command) {

@@ -3,8 +3,10 @@
 // none. A *recorded* list, of which graphs are made, keeps its commands until it is run on another.
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "cpu.hpp"
@@ -28,7 +30,7 @@ class List {
   using Handle = ze_command_list_handle_t;
 
   // Makes a recorded list.
-  List() = default;
+  explicit List(const ze_command_list_desc_t& description);
   // Makes an immediate one.
   explicit List(const ze_command_queue_desc_t& description);
   ~List();
@@ -39,7 +41,17 @@ class List {
   [[nodiscard]] Command last() const;
   ze_device_handle_t device = nullptr;
 
-  ze_result_t append(const Events& events, const Enqueue& enqueue);
+  // Throws a Refusal that names the work if the list is a copy engine's.
+  void require_cores(const char* work) const;
+  [[nodiscard]] bool is_of_copy_engine() const { return is_of_copy_engine_; }
+
+  // What a kernel has beyond other commands.
+  struct Launch {
+    // Work that follows it and counts in its event's time, given its own command. It may be empty.
+    std::function<Enqueue(const Command&)> overrun;
+  };
+  ze_result_t append(const Events& events, const Enqueue& enqueue,
+                     const std::optional<Launch>& launch = std::nullopt);
   // Commands find what they wait for as they are appended, so a reset can take effect at once.
   ze_result_t append_reset(ze_event_handle_t event);
   void run_on(List& other) const;
@@ -48,7 +60,13 @@ class List {
  private:
   [[nodiscard]] std::vector<Command> commands_to_wait_for(const Events& events) const;
 
+  void wait_for_room();
+
   bool is_synchronous_ = false;
+  bool is_in_order_;
+  bool is_of_copy_engine_;
+  // The latest commands, on a card whose ring is short.
+  std::deque<Command> ring_;
   Shared<cl_command_queue> queue_;
   std::vector<std::function<void(List&)>> recorded_;
   mutable std::mutex lock_;

@@ -65,9 +65,14 @@ Allocations& allocations() {
   return *allocations;
 }
 
-ze_result_t allocate(ze_memory_type_t kind, ze_device_handle_t device, std::size_t bytes,
-                     std::size_t alignment, void** base) {
-  if (bytes == 0 || bytes > card().memory_bytes) {
+ze_result_t allocate(ze_memory_type_t kind, ze_device_handle_t device, const void* extensions,
+                     std::size_t bytes, std::size_t alignment, void** base) {
+  const bool is_relaxed =
+      chained<ze_relaxed_allocation_limits_exp_desc_t>(
+          extensions, ZE_STRUCTURE_TYPE_RELAXED_ALLOCATION_LIMITS_EXP_DESC) != nullptr;
+  const bool is_limited = card().largest_allocation > 0 && !is_relaxed;
+  if (bytes == 0 ||
+      bytes > (is_limited ? card().largest_allocation : card().memory_bytes * card().tiles)) {
     return ZE_RESULT_ERROR_UNSUPPORTED_SIZE;
   }
   if (posix_memalign(base, std::max(alignment, kPageBytes), bytes) != 0) {
@@ -78,22 +83,22 @@ ze_result_t allocate(ze_memory_type_t kind, ze_device_handle_t device, std::size
   return ZE_RESULT_SUCCESS;
 }
 
-ze_result_t allocate_host(ze_context_handle_t /*context*/, const ze_host_mem_alloc_desc_t* /*host*/,
+ze_result_t allocate_host(ze_context_handle_t /*context*/, const ze_host_mem_alloc_desc_t* host,
                           std::size_t bytes, std::size_t alignment, void** base) {
-  return allocate(ZE_MEMORY_TYPE_HOST, nullptr, bytes, alignment, base);
+  return allocate(ZE_MEMORY_TYPE_HOST, nullptr, host->pNext, bytes, alignment, base);
 }
 
 ze_result_t allocate_device(ze_context_handle_t /*context*/,
-                            const ze_device_mem_alloc_desc_t* /*on_device*/, std::size_t bytes,
+                            const ze_device_mem_alloc_desc_t* on_device, std::size_t bytes,
                             std::size_t alignment, ze_device_handle_t device, void** base) {
-  return allocate(ZE_MEMORY_TYPE_DEVICE, device, bytes, alignment, base);
+  return allocate(ZE_MEMORY_TYPE_DEVICE, device, on_device->pNext, bytes, alignment, base);
 }
 
 ze_result_t allocate_shared(ze_context_handle_t /*context*/,
-                            const ze_device_mem_alloc_desc_t* /*on_device*/,
+                            const ze_device_mem_alloc_desc_t* on_device,
                             const ze_host_mem_alloc_desc_t* /*host*/, std::size_t bytes,
                             std::size_t alignment, ze_device_handle_t device, void** base) {
-  return allocate(ZE_MEMORY_TYPE_SHARED, device, bytes, alignment, base);
+  return allocate(ZE_MEMORY_TYPE_SHARED, device, on_device->pNext, bytes, alignment, base);
 }
 
 ze_result_t release(ze_context_handle_t /*context*/, void* base) {
@@ -146,9 +151,9 @@ ze_result_t address_range(ze_context_handle_t /*context*/, const void* address, 
 
 }  // namespace
 
-bool is_host_memory(const void* address) {
-  const auto allocation = allocations().holding(address);
-  return allocation && allocation->kind == ZE_MEMORY_TYPE_HOST;
+std::size_t bytes_from(const void* address, ze_memory_type_t kind) {
+  const auto found = allocations().holding(address);
+  return found && found->base == address && found->kind == kind ? found->bytes : 0;
 }
 
 extern "C" ze_result_t zeGetMemProcAddrTable(ze_api_version_t /*version*/,

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "cores.hpp"
 #include "matrix.hpp"
 #include "settings.hpp"
 
@@ -108,15 +109,23 @@ Module build(std::vector<Spirv> parts) {
   Module module;
   std::vector<Shared<cl_program>> owned;
   bool has_matrices = false;
+  const bool has_ramp = faults().ramp.count() > 0;
   for (Spirv& part : parts) {
     refuse_what_the_card_lacks(part);
     module.kernels.merge(part.kernels());
     const Spirv::Words words = part.words();
     module.native_binary.insert(module.native_binary.end(), words.begin(), words.end());
-    part.rename_import(kCycleCounter, kSubGroupClock);
+    module.reads_cycles |= part.imports(kCycleCounter);
+    part.rename_import(kCycleCounter, has_ramp ? kRampingCounter : kSubGroupClock);
     part.remove_cache_controls();
     has_matrices |= replace_matrix_instructions(part);
     owned.push_back(compile_spirv(part.words()));
+  }
+  if (module.reads_cycles && has_ramp) {
+    owned.push_back(compile_opencl_c(ramping_counter().c_str()));
+  }
+  if (has_matrices && !card().has_matrix_units) {
+    throw BuildError("the module multiplies matrices, and this card has no matrix units");
   }
   if (has_matrices) {
     owned.push_back(compile_opencl_c(matrix_functions()));

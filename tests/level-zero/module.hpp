@@ -18,6 +18,7 @@ struct Module {
   // SYCL's disk cache keeps this and hands it back in later runs. It is the SPIR-V before the edits
   // for the CPU device, so each run applies its own faults and the cache never goes stale.
   Spirv::Words native_binary;
+  bool reads_cycles = false;
 };
 
 }  // namespace stand_in

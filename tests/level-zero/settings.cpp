@@ -10,42 +10,11 @@
 namespace stand_in {
 namespace {
 
-constexpr std::uint32_t kKiB = 1U << 10;
-constexpr std::uint64_t kMiB = 1ULL << 20;
-constexpr std::uint64_t kGiB = 1ULL << 30;
-
 // Late enough that a program has compiled its first kernels and is timing them.
 constexpr std::chrono::seconds kDefaultWrap{2};
 // The `bits` fault keeps the counter's period above a millisecond.
 constexpr int kFewestBits = 16;
 constexpr int kBadUsage = 2;
-
-constexpr std::uint32_t ip_version(std::uint32_t architecture, std::uint32_t release,
-                                   std::uint32_t revision) {
-  return architecture << 22 | release << 14 | revision;
-}
-
-Card card_named(const std::string& option) {
-  // clang-format off
-  const std::vector<Card> cards = {
-    // option    name                            id      IP version             sub-groups
-    //   local memory, fp64, bits, cores, engines, MHz, cache, memory
-    {"a-series", "Arc A-series stand-in (dg2)", 0x56a0, ip_version(12, 55, 8), {8, 16, 32},
-         64 * kKiB, false, 32, 32, 16, 2400, 16 * kMiB, 16 * kGiB},
-    {"max",      "Max stand-in (pvc)",          0x0bda, ip_version(12, 60, 7), {16, 32},
-         128 * kKiB, true, 32, 56, 8, 1550, 108 * kMiB, 48 * kGiB},
-    {"b-series", "Arc B-series stand-in (bmg)", 0xe20b, ip_version(20, 1, 0),  {16, 32},
-         128 * kKiB, true, 64, 20, 8, 2850, 18 * kMiB, 12 * kGiB},
-  };
-  // clang-format on
-  for (const Card& card : cards) {
-    if (card.option == option) {
-      return card;
-    }
-  }
-  throw std::invalid_argument("STAND_IN_CARD is `" + option +
-                              "`, and the cards are a-series, max and b-series");
-}
 
 // A positive number followed by one of `units`, times that unit's value.
 std::optional<double> quantity(const std::string& text,
@@ -67,6 +36,9 @@ bool add_fault(const std::string& fault, Settings& settings) {
                                                  {"no-clock", &faults.no_clock},
                                                  {"old-driver", &faults.old_driver},
                                                  {"hot", &faults.hot},
+                                                 {"impatient", &faults.impatient},
+{"pinned", &faults.pinned},
+                                                 {"reports", &faults.reports},
                                                  {"spills", &faults.spills},
                                                  {"two-cards", &faults.two_cards},
                                                  {"no-peers", &faults.no_peers}};
@@ -85,6 +57,8 @@ bool add_fault(const std::string& fault, Settings& settings) {
     faults.signal_cost = std::chrono::nanoseconds(std::llround(*ns));
   } else if (name == "ramp" && ns) {
     faults.ramp = std::chrono::nanoseconds(std::llround(*ns));
+  } else if (name == "write-back" && ns) {
+    faults.write_back = std::chrono::nanoseconds(std::llround(*ns));
   } else if (name == "clock" && number) {
     faults.clock_rate = *number;
   } else if (name == "bits" && number && *number >= kFewestBits && *number <= 64) {
@@ -108,7 +82,8 @@ Settings from_environment() try {
       throw std::invalid_argument(
           "STAND_IN_FAULTS holds `" + fault +
           "`, and the faults are wrap, wrap=TIME, bits=16 to 64, clock=FACTOR, blind-gate, "
-          "old-compiler, no-clock, signal=TIME, old-driver, ramp=TIME, hot, spills, two-cards and "
+          "old-compiler, no-clock, signal=TIME, old-driver, ramp=TIME, write-back=TIME, hot, "
+          "pinned, reports, impatient, spills, two-cards and "
           "no-peers, with a TIME such as 20us or 3s");
     }
   }

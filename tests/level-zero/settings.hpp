@@ -5,28 +5,10 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <vector>
+
+#include "cards.hpp"
 
 namespace stand_in {
-
-struct Card {
-  std::string option;  // Its value of STAND_IN_CARD.
-  std::string name;
-  std::uint32_t device_id;
-  std::uint32_t ip_version;  // The version of the design, from which SYCL infers the architecture.
-  std::vector<std::uint32_t> sub_group_sizes;
-  std::uint32_t local_memory_bytes;
-  bool has_fp64;
-  std::uint32_t kernel_timestamp_bits;
-  std::uint32_t cores;
-  std::uint32_t engines_per_core;
-  std::uint32_t core_mhz;
-  std::uint64_t cache_bytes;
-  std::uint64_t memory_bytes;
-
-  // The first bytes of its UUID, which are its id and then Intel's.
-  [[nodiscard]] std::uint32_t identity() const { return device_id << 16 | 0x8086U; }
-};
 
 // docs/stand-in.md describes each.
 struct Faults {
@@ -38,7 +20,11 @@ struct Faults {
   std::chrono::nanoseconds signal_cost{};
   bool old_driver = false;
   std::chrono::nanoseconds ramp{};
+  std::chrono::nanoseconds write_back{};
   bool hot = false;
+  bool pinned = false;
+  bool impatient = false;
+  bool reports = false;
   bool spills = false;
   bool two_cards = false;
   bool no_peers = false;

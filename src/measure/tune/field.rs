@@ -26,7 +26,7 @@ pub trait Field {
     fn reject(&mut self, candidate: usize, reason: &str);
 }
 
-/// The outcome of a race.
+/// The outcome of a race. It prints as a table.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Tuning {

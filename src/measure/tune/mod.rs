@@ -20,6 +20,7 @@ mod field;
 mod list;
 mod race;
 mod rule;
+mod table;
 #[cfg(test)]
 mod tests;
 mod tuner;

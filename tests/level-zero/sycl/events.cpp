@@ -12,3 +12,11 @@ void without_event(sycl_clock::state& s) {
   });
 }
 SYCL_CLOCK_BENCH(without_event);
+
+// A card that compresses memory would read these faster than real data.
+void zeros(sycl_clock::state& s) {
+  const int* const x = s.alloc<int>(std::size_t{1} << 22);
+  int* const sum = s.alloc<int>(1);
+  s.exec([=](sycl::queue& q) { q.single_task([=] { *sum = *x; }); });
+}
+SYCL_CLOCK_BENCH(zeros);

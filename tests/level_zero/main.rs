@@ -1,7 +1,8 @@
 //! The known faults of Intel's GPUs and drivers, as the stand-in driver shows them through the real
 //! Level Zero adapters. `scripts/test-level-zero` runs these tests.
 
-#[path = "support/child.rs"]
+mod cards;
+#[path = "../support/child.rs"]
 mod child;
 
 use serde_json::Value;
@@ -42,8 +43,9 @@ fn command_with(faults: &str, arguments: &[&str]) -> (i32, Value) {
 fn timestamps_have_the_counters_true_tick() {
     let queue = queue();
     let fill = DeviceBuffer::zeroed(&queue, 1 << 20).unwrap().fill(1.0_f32).unwrap();
-    assert_eq!(queue.device().info().timer_resolution_ns, 52);
-    assert_eq!(fill.timestamps().unwrap().resolution_ns, 1e9 / 19.2e6);
+    let is_max = env::var("STAND_IN_CARD").unwrap().starts_with("max");
+    let ticks = (queue.device().info().timer_resolution_ns, fill.timestamps().unwrap().resolution_ns);
+    assert_eq!(ticks, if is_max { (80, 80.0) } else { (52, 1e9 / 19.2e6) });
 }
 
 #[test]
@@ -51,8 +53,8 @@ fn timestamps_have_the_counters_true_tick() {
 fn a_lap_across_a_wrap_of_the_counter_keeps_its_time() {
     let Some(queue) = queue_with("wrap") else { return };
     let mut clock = GpuClock::new(&queue).unwrap();
-    // The counter of the B-series has 64 bits, and its wrap needs no correction.
-    let can_wrap = env::var("STAND_IN_CARD").unwrap() != "b-series";
+    // The counter has 64 bits from Xe2 on, and its wrap needs no correction.
+    let can_wrap = !matches!(&*env::var("STAND_IN_CARD").unwrap(), "b-series" | "lunar-lake");
     let mut wraps = 0;
     for _ in 0..30 {
         let lap = clock.time(|queue| spin(queue, 100 * MS)).unwrap();
@@ -123,7 +125,7 @@ fn an_old_driver_gets_immediate_command_lists() {
 fn a_launch_without_an_event_has_the_floor_of_one() {
     let file = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/level-zero/sycl/events.cpp");
     // An event then costs hundreds of times what a launch does, which no load on the host can hide.
-    let (code, json) = command_with("signal=2000us", &["run", file]);
+    let (code, json) = command_with("signal=2000us", &["run", file, "--filter=event"]);
     let pays_for_an_event = |row: usize| json["results"][row]["floor_ns"].as_f64().unwrap() > 1e6;
     // The legacy adapter signals an event of its own for every launch.
     let is_legacy = env::var("STAND_IN_ADAPTER").unwrap() == "legacy";

@@ -1,0 +1,3 @@
+fn main() {
+    sycl_clock_build::Build::new().file("src/tiles.cpp").compile("tiles");
+}
