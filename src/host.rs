@@ -97,7 +97,7 @@ impl Instruments for Host {
 
     /// There is no queue to hold, so a gate does nothing and always counts as having held.
     fn learned(&self) -> &Learned {
-        self.learned.gate.get_or_init(|| GateFacts { read_ns: 1.0, opens: true });
+        self.learned.gate.get_or_init(|| GateFacts { read_ns: 1.0, opens: true, room: None });
         &self.learned
     }
 

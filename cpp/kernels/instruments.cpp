@@ -46,11 +46,14 @@ inline u64 read_from_host(const u64* address) {
 
 // Holds the queue until the host sets `*opened`. The limit makes it a plain delay on
 // a device that does not see the host's write, and keeps a waiting host from deadlocking.
-sycl::event gate(sycl::queue& q, const u64* opened, u64 most_reads) {
+// It sets `*has_ended`, since Intel's driver may wait for a kernel whose event it is asked about.
+sycl::event gate(sycl::queue& q, const u64* opened, u64* has_ended, u64 most_reads) {
   return q.single_task([=] {
     const u64* const flag = opened;
     for (u64 read = 0; read < most_reads && read_from_host(flag) == 0; ++read) {
     }
+    *static_cast<volatile u64*>(has_ended) = 1;
+    sycl::atomic_fence(sycl::memory_order::release, sycl::memory_scope::system);
   });
 }
 
@@ -66,11 +69,16 @@ sycl::event pace(sycl::queue& q, u64* sink, u32 steps) {
   });
 }
 
-// Evicts the caches by reading, which leaves no dirty lines for the next kernel to write back.
-void flush(sycl::queue& q, u64* zeros, std::size_t count) {
+// Evicts the caches by reading, which leaves no dirty lines for the next kernel to write back. The
+// first run writes words that look random, since a card that compresses memory reads little of
+// zeros.
+void flush(sycl::queue& q, u64* words, std::size_t count) {
   q.parallel_for(sycl::range<1>(count), [=](sycl::id<1> i) {
-    if (zeros[i] != 0) {
-      zeros[i] = 0;
+    constexpr u64 kOdd = 0x9E37'79B9'7F4A'7C15;
+    const u64 mixed = (i[0] + 1) * kOdd;
+    const u64 word = (mixed ^ (mixed >> 32U)) * kOdd;
+    if (words[i] != word) {
+      words[i] = word;
     }
   });
 }

@@ -51,8 +51,9 @@ void memory(sycl_clock::state& s) {
   constexpr std::size_t kArraysInMemory = 16;
   const std::size_t all = s.queue().get_device().get_info<sycl::info::device::global_mem_size>();
   const std::size_t count = std::min(all / kArraysInMemory, kArrayBytes) / sizeof(sycl::float4);
-  auto* const x = s.alloc<sycl::float4>(count);
-  auto* const y = s.alloc<sycl::float4>(count);
+  // Some cards compress memory, and would move few of the bytes of zeros.
+  auto* const x = reinterpret_cast<sycl::float4*>(s.random<float>(4 * count, 1));
+  auto* const y = reinterpret_cast<sycl::float4*>(s.random<float>(4 * count, 2));
   s.bytes(3 * count * sizeof(sycl::float4));
   s.exec(
       [=](sycl::queue& q) { return q.parallel_for(count, [=](sycl::id<1> i) { y[i] += x[i]; }); });

@@ -16,13 +16,13 @@ namespace sycl_clock::observer {
 template <class Command>
 class Unread {
  public:
-  void add(const void* queue, bool is_in_order, Command command) {
+  void add(const void* queue, bool is_in_order, Command command, bool may_read = true) {
     // Reading so many at a time spreads the cost of asking about one that has not ended.
     constexpr std::size_t kBatch = 16;
     Line& line = lines_[queue];
     line.is_in_order = is_in_order;
     line.commands.push_back(std::move(command));
-    if (++added_ % kBatch == 0) {
+    if (may_read && ++added_ % kBatch == 0) {
       read();
     }
   }

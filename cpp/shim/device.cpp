@@ -99,7 +99,8 @@ DeviceFacts Device::facts() const {
     facts.sub_group_sizes.push_back(size);
   }
   facts.timer_resolution_ns = value.get_info<info::profiling_timer_resolution>();
-  facts.counter = level_zero_counter(value);
+  facts.level_zero = level_zero_facts(value);
+  facts.largest_allocation = value.get_info<info::max_mem_alloc_size>();
   facts.has_fp64 = value.has(sycl::aspect::fp64);
   add_matrix_shapes(value, facts);
   return facts;

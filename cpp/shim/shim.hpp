@@ -20,7 +20,7 @@
 namespace sycl_clock::shim {
 
 // The cxx bridge generates the definitions of these types.
-struct CounterFacts;
+struct LevelZeroFacts;
 struct DeviceFacts;
 struct HostTimes;
 struct KernelArgument;
@@ -32,7 +32,7 @@ enum class UsmKind : std::uint8_t;
 // Finds a symbol in a library that is already loaded. It returns null if either is missing.
 void* loaded_symbol(const char* library, const char* name);
 bool runtime_finds(rust::Str library);
-CounterFacts level_zero_counter(const sycl::device& device);
+LevelZeroFacts level_zero_facts(const sycl::device& device);
 void* cuda_context_of(void* stream);
 // Makes the "lean twin" of a CUDA queue: a second queue on the same stream, without profiling.
 sycl::queue lean_twin(const sycl::queue& queue, const sycl::async_handler& handler);

@@ -81,6 +81,7 @@ def check(targets: list[str], pool: ThreadPoolExecutor) -> list[str]:
     print("ocloc", run("ocloc", "--version").strip())
 
     files = [*Path("cpp/kernels").glob("*.cpp"), *Path("examples").glob("*.cpp")]
+    files.append(Path("examples/tiles/src/tiles.cpp"))
     sources = sorted({*map(str, files), *EXPECTED})
     commands = {source: compiler + INCLUDES + EXTRA_FLAGS.get(source, []) for source in sources}
     # These are queued first, so the jobs that wait for them cannot keep them from a thread.
@@ -88,7 +89,7 @@ def check(targets: list[str], pool: ThreadPoolExecutor) -> list[str]:
 
     def start(target: str, source: str) -> dict[str, Future[list[Kernel]]]:
         routes = {SPIRV: pool.submit(from_spirv, spirv[source], source, target)}
-        if is_own(source):
+        if is_own(source) and (CARDS[target].is_known_to_gemm or "gemm" not in source):
             routes[AHEAD_OF_TIME] = pool.submit(ahead_of_time, commands[source], source, target)
         return routes
 

@@ -12,13 +12,20 @@ class Card:
     # Its name for ocloc.
     device: str
     has_fp64: bool
-    # The M, N and K of its matrix instruction, as they appear in a kernel's name.
+    # The M, N and K of its matrix instruction, as they appear in a kernel's name. It is empty if
+    # the card has none.
     matrix_shape: str
     # What the SYCL runtime passes to the driver along with SPIR-V.
     driver_options: str = ""
+    # Whether build/targets.rs has GEMM compiled ahead of time for it.
+    is_known_to_gemm: bool = True
 
 
 CARDS = {
+    "intel_gpu_tgllp": Card("tgllp", False, "", is_known_to_gemm=False),
+    "intel_gpu_mtl_h": Card("mtl_h", True, "", is_known_to_gemm=False),
+    "intel_gpu_lnl_m": Card("lnl_m", True, "8, 16, 16"),
+    "intel_gpu_ptl_h": Card("ptl_h", True, "8, 16, 16", is_known_to_gemm=False),
     "intel_gpu_acm_g10": Card("acm_g10", False, "8, 8, 16"),
     "intel_gpu_pvc": Card("pvc", True, "8, 16, 16", "-ze-intel-enable-auto-large-GRF-mode"),
     "intel_gpu_bmg_g21": Card("bmg_g21", True, "8, 16, 16"),
@@ -104,6 +111,7 @@ def faults(source: str, kernels: list[Kernel], card: Card) -> Iterator[str]:
         yield "it has no kernels"
     types = ["float", "double"] if card.has_fp64 else ["float"]
     patterns = [name for name in EXPECTED.get(source, []) if card.has_fp64 or "double" not in name]
+    patterns = [name for name in patterns if card.matrix_shape or "{shape}" not in name]
     expected = {name.format(T=T, shape=card.matrix_shape) for name in patterns for T in types}
     for start in sorted(expected):
         if not any(kernel.name.startswith(start) for kernel in kernels):

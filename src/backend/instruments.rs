@@ -50,6 +50,11 @@ pub(crate) trait Instruments: Timeline {
         false
     }
 
+    /// Whether its driver may block the host after only a few dozen commands.
+    fn may_queue_few(&self) -> bool {
+        false
+    }
+
     /// Gives the device's sensors, where its driver has any.
     fn sensors(&self) -> Option<&dyn Sensors> {
         None
@@ -126,7 +131,7 @@ pub enum KernelClock {
 pub struct Learned {
     pub gate: OnceLock<GateFacts>,
     /// The length of one tick of the clock that kernels can read.
-    pub kernel_tick_ns: OnceLock<f64>,
+    pub kernel_tick_ns: Mutex<Option<f64>>,
     /// Whether the floor's kernels wait for varied times.
     pub varies_floor: OnceLock<bool>,
     /// This is set once load has failed to raise a low clock.
@@ -159,6 +164,8 @@ pub struct GateFacts {
     pub read_ns: f64,
     /// Whether the device sees the host set the flag.
     pub opens: bool,
+    /// The launches that fit behind a gate, if those are few. One more blocks the host.
+    pub room: Option<u32>,
 }
 
 impl GateFacts {

@@ -70,11 +70,13 @@ pub enum Error {
     )]
     WrongQueue,
     /// An allocation failed, or is larger than the memory that there is.
-    #[error("cannot allocate {bytes} bytes")]
+    #[error("cannot allocate {bytes} bytes{}", limit.map_or(String::new(), beyond))]
     #[non_exhaustive]
     Allocation {
         /// The number of bytes that were asked for.
         bytes: u128,
+        /// The driver's limit on one allocation, if that is the cause.
+        limit: Option<u64>,
     },
     /// A launch's range is not valid.
     #[error("bad range: {0}")]
@@ -130,6 +132,13 @@ fn list(found: &[String], missing: &[String]) -> String {
         format!("only:\n  {}", found.join("\n  "))
     };
     missing.iter().fold(found, |text, why| text + "\n" + why)
+}
+
+fn beyond(limit: u64) -> String {
+    format!(
+        ": the driver's limit on one allocation is {limit}. Split the buffer, or set \
+         UR_L0_ENABLE_RELAXED_ALLOCATION_LIMITS=1 and build kernels for 64-bit addresses"
+    )
 }
 
 impl Error {

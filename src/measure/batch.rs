@@ -20,6 +20,8 @@ use crate::{
 /// With so many empty kernels beside the marks' own, a recorded batch knows their mean to a few
 /// nanoseconds.
 const RECORDED_EMPTIES: u32 = 8;
+/// Where few launches fit behind a gate, one in this many is for the floor.
+const ROOM_FOR_AN_EMPTY: u32 = 16;
 /// The thread for host tasks answers within this time, unless it is running one.
 const LONGEST_WAKE_NS: i64 = 300_000;
 
@@ -87,6 +89,7 @@ pub fn run<B: Backend>(
         (_, true) => technique.floor_kernels,
         _ => 0,
     };
+    let empties = gates.room().map_or(empties, |room| empties.min(room / ROOM_FOR_AN_EMPTY));
 
     let began = backend.now();
     let mut gate = gates.close()?;

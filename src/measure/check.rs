@@ -3,8 +3,7 @@
 use crate::{
     Backend, Bench, Error, Fault, GpuClock, Hardware, Measurement, Result,
     backend::{Instrument, KernelClock, Stamping},
-    base::stats::median,
-    base::units::nanos,
+    base::{lock::lock, stats::median, units::nanos},
     benchmark_sycl_kernel,
     measure::gate,
 };
@@ -46,9 +45,11 @@ pub fn spin<B: Backend>(backend: &B, duration: Duration) -> Result<()> {
 /// Gives the length of one tick of the clock that kernels read. If that clock counts cycles, their
 /// length is measured with the device's events.
 fn tick_ns<B: Backend>(backend: &B) -> Result<f64> {
-    if let Some(&known) = backend.learned().kernel_tick_ns.get() {
-        return Ok(known);
-    }
+    let known = *lock(&backend.learned().kernel_tick_ns);
+    known.map_or_else(|| measure_tick_ns(backend), Ok)
+}
+
+fn measure_tick_ns<B: Backend>(backend: &B) -> Result<f64> {
     if let [_, _, 0, _] = backend.probe(1, 1)?[0] {
         let device = backend.hardware().device;
         return Err(Error::unsupported(&device, "clock that moves while a kernel reads it"));
@@ -62,7 +63,7 @@ fn tick_ns<B: Backend>(backend: &B) -> Result<f64> {
             Bench::new().measure(backend, kernel)?.net_ns / CYCLES as f64
         }
     };
-    Ok(*backend.learned().kernel_tick_ns.get_or_init(|| tick))
+    Ok(*lock(&backend.learned().kernel_tick_ns).insert(tick))
 }
 
 /// Compares the device's clock with the host's over kernels of 0.1 s, and gives the ratio of their
@@ -107,6 +108,9 @@ pub fn clock_rate<B: Backend>(backend: &B) -> Result<f64> {
 pub struct Readings {
     /// The kernel's duration.
     pub truth_ns: f64,
+    /// How far that duration moved while the engine measured it. A kernel that counts cycles follows
+    /// the core's clock.
+    pub truth_error_ns: f64,
     /// The host time of a [`GpuClock`] lap.
     pub host_ns: f64,
     /// The device time of a [`GpuClock`] lap.
@@ -121,8 +125,10 @@ pub struct Readings {
 /// engine is taken with `bench`.
 pub fn readings<B: Backend>(backend: &B, bench: &Bench, truth: Duration) -> Result<Readings> {
     let kernel = |backend: &B| spin(backend, truth);
-    tick_ns(backend)?;
+    // A laptop's clock moves from one moment to the next.
+    let before_ns = measure_tick_ns(backend)?;
     let engine = bench.measure(backend, kernel)?;
+    let truth_error_ns = nanos(truth) * (measure_tick_ns(backend)? / before_ns - 1.0).abs();
     let mut clock = GpuClock::new(backend)?;
     let laps = (0..LAPS).map(|_| clock.time(kernel)).collect::<Result<Vec<_>>>()?;
     let host_ns = median(laps.iter().map(|lap| nanos(lap.host)));
@@ -130,6 +136,7 @@ pub fn readings<B: Backend>(backend: &B, bench: &Bench, truth: Duration) -> Resu
     let calibration = benchmark_sycl_kernel(backend, long_enough, kernel)?.calibration;
     Ok(Readings {
         truth_ns: nanos(truth),
+        truth_error_ns,
         host_ns,
         markers_ns: median(laps.iter().map(|lap| nanos(lap.device))),
         slope_ns: calibration.map_or(f64::NAN, |calibration| calibration.cost_ns),

@@ -4,7 +4,11 @@
 //! reaches its limit. Some devices never see the host's write. There the gate always runs to its
 //! limit, and is used as a plain delay.
 
-use crate::{Backend, Result, backend::GateFacts, base::units::nanos};
+use crate::{
+    Backend, Result,
+    backend::{GateFacts, Instrument},
+    base::units::nanos,
+};
 use std::time::Duration;
 
 /// The limit of a gate that opens is at least this, which outlasts an ordinary pause of the host.
@@ -42,6 +46,10 @@ const NARROW_MARGIN: f64 = 2.0;
 /// A test gate has opened if it ends within this share of its limit. One that missed the flag would
 /// run for nearly all of it.
 const OPENED_WITHIN: f64 = 0.25;
+/// So many launches test whether a driver queues only a few, as Linux's i915 does on an Iris Xe. A
+/// launch has been blocked if it took this share of the gate's limit.
+const MOST_TRIED_LAUNCHES: u32 = 128;
+const BLOCKED_FOR: f64 = 0.25;
 /// Calibration starts with this few reads, so that its first gate is short even where reads are
 /// slow.
 const FIRST_CALIBRATION_READS: u64 = 256;
@@ -98,6 +106,11 @@ impl<'a, B: Backend> Gatekeeper<'a, B> {
         self.facts.opens
     }
 
+    /// The launches that fit behind a gate, if those are few.
+    pub fn room(&self) -> Option<u32> {
+        self.facts.room
+    }
+
     /// Whether the closure has proved impossible to gate.
     pub fn gave_up(&self) -> bool {
         self.failures
@@ -148,7 +161,7 @@ pub fn facts<B: Backend>(backend: &B) -> Result<GateFacts> {
     if let Some(&known) = backend.learned().gate.get() {
         return Ok(known);
     }
-    let mut facts = GateFacts { read_ns: read_ns(backend)?, opens: false };
+    let mut facts = GateFacts { read_ns: read_ns(backend)?, opens: false, room: None };
     for limit_ns in TRIAL_LIMITS_NS {
         let gate = backend.close_gate(facts.reads_in(limit_ns))?;
         backend.pause(TRIAL_PAUSE);
@@ -161,7 +174,29 @@ pub fn facts<B: Backend>(backend: &B) -> Result<GateFacts> {
             break;
         }
     }
+    if backend.may_queue_few() {
+        // A pause of the host looks the same as a block, but seldom comes twice.
+        facts.room = match room(backend, facts)? {
+            Some(first) => room(backend, facts)?.map(|second| first.max(second)),
+            None => None,
+        };
+    }
     Ok(*backend.learned().gate.get_or_init(|| facts))
+}
+
+/// Launches empty kernels behind a gate, and counts them up to the first that blocks.
+fn room<B: Backend>(backend: &B, facts: GateFacts) -> Result<Option<u32>> {
+    let gate = backend.close_gate(facts.reads_in(TRIAL_LIMITS_NS[0]))?;
+    let (mut gate, mut longest) = (Gate { backend, closed: Some(gate) }, (0.0, 0));
+    for launches in 0..MOST_TRIED_LAUNCHES {
+        let before = backend.now();
+        backend.submit(Instrument::Empty)?;
+        let ns = nanos(backend.now() - before);
+        longest = if ns > longest.0 { (ns, launches) } else { longest };
+    }
+    let is_blocked = !gate.open() && longest.0 > BLOCKED_FOR * TRIAL_LIMITS_NS[0];
+    backend.finish()?;
+    Ok(is_blocked.then_some(longest.1))
 }
 
 /// Measures how long a gate takes to read its flag once. Not every device has a clock that a kernel

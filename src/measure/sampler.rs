@@ -24,6 +24,10 @@ use crate::{
 pub const BATCH_NS: f64 = 1e6;
 /// No more commands than this are queued behind a gate, since a driver blocks the host at about 1,000.
 const MOST_QUEUED: usize = 256;
+/// Where a driver queues fewer, a batch's commands and the timer's own take this share of the room.
+/// Recording can double them.
+const ROOM_SHARE: f64 = 0.45;
+const OWN_COMMANDS: f64 = 15.0;
 /// If the first call is short, the first batch has up to so many calls, within this time.
 const FIRST_CALLS: usize = 8;
 const FIRST_BATCH_NS: f64 = 250e3;
@@ -102,6 +106,8 @@ pub struct Sampler<'a, B: Backend> {
     /// The sizes of the next batch, and of the load before it.
     batch: u32,
     load: u32,
+    /// A larger batch may have blocked the host.
+    largest: u32,
     gates: Gatekeeper<'a, B>,
     floor: Floor,
     /// The batches lost to bad timestamps.
@@ -140,11 +146,23 @@ impl<'a, B: Backend> Sampler<'a, B> {
             load_ns,
             batch: 1,
             load: 0,
+            largest: u32::MAX,
             gates,
             floor,
             lost: 0,
             _lean,
         })
+    }
+
+    /// The most commands of the closure's that are queued behind one gate.
+    fn most_queued(&self) -> usize {
+        let fitting = |room| (ROOM_SHARE * f64::from(room) - OWN_COMMANDS).max(1.0) as usize;
+        self.gates.room().map_or(MOST_QUEUED, fitting)
+    }
+
+    /// Whether only the driver's short queue may have kept the calls from being gated.
+    pub fn may_lack_room(&self) -> bool {
+        self.gates.room().is_some() && self.gates.gave_up() && self.caller.recorder.is_err()
     }
 
     pub fn is_sustained(&self) -> bool {
@@ -184,8 +202,9 @@ impl<'a, B: Backend> Sampler<'a, B> {
     /// Makes the first call, as [`Caller::first_call`] does, and sizes the first batch from it.
     pub fn first_call(&mut self) -> Result<[f64; 2]> {
         let (times, kernels) = self.caller.first_call()?;
-        if (1..=MOST_QUEUED / FIRST_CALLS).contains(&kernels) && !self.caller.is_one_at_a_time() {
-            self.batch = (FIRST_BATCH_NS / times[1]).clamp(1.0, FIRST_CALLS as f64) as u32;
+        if kernels > 0 && !self.caller.is_one_at_a_time() {
+            let most = (self.most_queued() / kernels).clamp(1, FIRST_CALLS);
+            self.batch = (FIRST_BATCH_NS / times[1]).clamp(1.0, most as f64) as u32;
         }
         // A survey this short would leave a budget of a few batches no room for its samples.
         if times[1] < BATCH_NS && self.caller.recorder.is_ok() && !self.records_all() {
@@ -223,6 +242,11 @@ impl<'a, B: Backend> Sampler<'a, B> {
     /// Gives `None` for a batch of the survey.
     fn take_batch(&mut self, most: u64, marks_each_call: bool) -> Result<Option<Sample>> {
         let most = if marks_each_call { most.min(MOST_MARKED_CALLS.into()) } else { most };
+        // Such a call has two more commands, which matters where few fit.
+        let each = self.survey.usual_call().map_or(1, |call| call.count) + 2;
+        let fitting =
+            self.gates.room().filter(|_| marks_each_call).map(|_| self.most_queued() / each);
+        let most = fitting.map_or(most, |fitting| most.min(fitting.max(1) as u64));
         let mut order = Order {
             load: self.load,
             calls: u64::from(self.batch).min(most) as u32,
@@ -280,7 +304,7 @@ impl<'a, B: Backend> Sampler<'a, B> {
             speed: batch.speed,
         };
         self.adapt(&sample, batch.own_ns);
-        if way == Way::OnHost || self.is_skewed || commands > Some(MOST_QUEUED) {
+        if way == Way::OnHost || self.is_skewed || commands > Some(self.most_queued()) {
             self.gates.give_up();
         }
         self.surveys_left -= u32::from(is_added);
@@ -331,7 +355,12 @@ impl<'a, B: Backend> Sampler<'a, B> {
     /// Sizes the next batch and its gate. The host needed `own_ns` for the timer's own kernels.
     fn adapt(&mut self, sample: &Sample, own_ns: f64) {
         let call = self.survey.usual_call();
-        let queueable = MOST_QUEUED as f64 / call.map_or(0, |call| call.count) as f64;
+        let is_short = self.gates.room().is_some();
+        if is_short && !sample.gated && sample.calls > 1 {
+            self.largest = sample.calls.div_ceil(2);
+        }
+        let commands = call.map_or(0, |call| call.count).max(is_short.into());
+        let queueable = (self.most_queued() as f64 / commands as f64).min(self.largest.into());
         // Some drivers make the host wait for a graph's last run before its next.
         let alone = self.caller.is_one_at_a_time() || call.is_some_and(|call| call.has_graph);
         let largest = if alone { 1 } else { self.technique.largest_batch.min(queueable as u32) };

@@ -64,6 +64,8 @@ const FEWEST_STEPS: f64 = 4.0;
 /// noise. It could hide a change as large as the usual threshold of a comparison of runs.
 const NOISY_WIDTH: f64 = 0.1;
 
+const SHORT_QUEUE: &str = ". This driver also queues only a few dozen commands, so a call with more \
+    is ungated even if it never waits";
 const UNTIMED: &str = "a command has no timestamps, as a prefetch or a graph on Level Zero has none. \
     The net time holds the cost of the launches within it, and leaves it out if it went to another queue";
 
@@ -277,6 +279,8 @@ impl<'a, B: Backend> Series<'a, B> {
         let unresolved = last.way != Way::Waited
             && net_ns < (LEAST_SHARE_OF_FLOOR * floor_ns).max(FEWEST_STEPS * resolution);
         let unseen = caller.recorder.as_ref().err().filter(|_| has_queue).cloned();
+        let room = if self.sampler.may_lack_room() { SHORT_QUEUE } else { "" };
+        let unseen = unseen.map(|why| why + room);
         let is_untimed = survey.usual_call().is_some_and(|call| call.busy.is_none());
         let untimed = is_untimed.then(|| UNTIMED.to_owned());
         let net_of = |one: &&Sample| (one.times.device_ns - one.times.floor_ns).max(0.0);

@@ -271,12 +271,14 @@ fn drift_two_modes_noise_and_a_tiny_kernel_are_named() {
 
 #[test]
 fn a_run_that_is_throttled_throughout_ends_on_budget_with_the_reason() {
-    let device = Script::default().start();
-    Bench::quick().measure(&device, |device| device.kernel(MS)).unwrap();
-    device.throttle(2);
-    let result = Bench::new().measure(&device, |device| device.kernel(MS)).unwrap();
-    assert_eq!((result.stop, result.net_ns), (Stop::Budget, 2e6));
-    assert!(result.warnings == [Warning::Throttled] && result.wall_ns < 0.41e9, "{result}");
+    for (is_cpu, reason) in [(false, Warning::Throttled), (true, Warning::BusyCores)] {
+        let device = Script { is_cpu, ..Script::default() }.start();
+        Bench::quick().measure(&device, |device| device.kernel(MS)).unwrap();
+        device.throttle(2);
+        let result = Bench::new().measure(&device, |device| device.kernel(MS)).unwrap();
+        assert_eq!((result.stop, result.net_ns), (Stop::Budget, 2e6));
+        assert!(result.warnings == [reason] && result.wall_ns < 0.41e9, "{result}");
+    }
 }
 
 #[test]

@@ -5,7 +5,7 @@
 //! the order.
 
 use super::{
-    Event, Queue,
+    Api, Event, Queue,
     ffi::{self, UsmKind},
     uses::{InOrder, Moment, Touch, Uses},
 };
@@ -29,7 +29,7 @@ impl InOrder for Queue {
     }
 
     fn has_passed(end: &Self::End) -> bool {
-        end.is_complete().unwrap_or(false)
+        !end.queue.device().answers_late() && end.is_complete().unwrap_or(false)
     }
 }
 
@@ -187,7 +187,15 @@ pub fn allocate<T>(queue: &Queue, kind: UsmKind, len: usize) -> Result<usize> {
     };
     let alignment = align_of::<T>().max(LEAST_ALIGNMENT);
     match if fits { queue.0.raw.allocate(kind, wanted as usize, alignment)? } else { 0 } {
-        0 => Err(Error::Allocation { bytes: wanted }),
+        0 => {
+            let (device, info) = (queue.device(), queue.device().info());
+            let limit = Some(device.0.largest_allocation).filter(|&most| {
+                info.api == Api::LevelZero
+                    && most < info.global_memory_bytes
+                    && wanted > most.into()
+            });
+            Err(Error::Allocation { bytes: wanted, limit: limit.filter(|_| fits) })
+        }
         address => Ok(address),
     }
 }

@@ -25,9 +25,13 @@ pub trait Sealed {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
-    Pointer { writable: bool },
+    Pointer {
+        writable: bool,
+    },
     /// Its bytes begin with the pointer.
-    Matrix { writable: bool },
+    Matrix {
+        writable: bool,
+    },
     Value,
     Local,
 }

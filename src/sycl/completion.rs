@@ -9,7 +9,11 @@ use cxx::UniquePtr;
 use std::{
     panic::{self, AssertUnwindSafe},
     pin::Pin,
-    sync::{Arc, Mutex, Weak, mpsc},
+    sync::{
+        Arc, Mutex, Weak,
+        atomic::{AtomicBool, Ordering},
+        mpsc,
+    },
     task::{Context, Poll, Waker},
     thread,
     time::{Duration, Instant},
@@ -47,6 +51,8 @@ struct Awaited {
     event: UniquePtr<ffi::Event>,
     /// It is there while the thread is asking about the event.
     waker: Mutex<Option<Waker>>,
+    /// Whether the thread has seen it end.
+    is_over: AtomicBool,
 }
 
 impl IntoFuture for Event {
@@ -63,7 +69,8 @@ impl IntoFuture for &Event {
     type IntoFuture = Completion;
 
     fn into_future(self) -> Completion {
-        let awaited = |event| Arc::new(Awaited { event, waker: Mutex::default() });
+        let awaited =
+            |event| Arc::new(Awaited { event, waker: Mutex::default(), is_over: false.into() });
         let awaited = self.raw.duplicate().map(awaited).map_err(Error::from);
         Completion { awaited: Some(awaited), queue: self.queue.clone() }
     }
@@ -75,7 +82,9 @@ impl Future for Completion {
     fn poll(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<Result<()>> {
         let Some(awaited) = self.awaited.take().transpose()? else { return Poll::Ready(Ok(())) };
         self.queue.0.open_gate();
-        if awaited.event.is_complete()? {
+        let may_ask =
+            !self.queue.device().answers_late() || awaited.is_over.load(Ordering::Acquire);
+        if may_ask && awaited.event.is_complete()? {
             return Poll::Ready(Ok(self.queue.0.raw.throw_pending()?));
         }
         self.queue.0.raw.flush()?;
@@ -121,6 +130,7 @@ impl Awaited {
     /// Wakes the task if the command has ended, or if asking fails, and tells whether it did.
     fn wakes(&self) -> bool {
         let is_over = self.event.is_complete().unwrap_or(true);
+        self.is_over.store(is_over, Ordering::Release);
         let waker = if is_over { lock(&self.waker).take() } else { None };
         // One executor's panic must not leave every other task waiting for ever.
         let _ = panic::catch_unwind(AssertUnwindSafe(|| waker.map(Waker::wake)));

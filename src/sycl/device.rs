@@ -24,6 +24,8 @@ pub(super) struct Inner {
     pub queues: LiveQueues,
     info: DeviceInfo,
     clock: EventClock,
+    pub level_zero: ffi::LevelZeroFacts,
+    pub largest_allocation: u64,
     pub sensors: OnceLock<Option<Box<dyn Sensors>>>,
     /// The index, the name and the version of the device's platform.
     platform: (usize, String, String),
@@ -33,6 +35,12 @@ impl Device {
     /// The device's properties.
     pub fn info(&self) -> &DeviceInfo {
         &self.0.info
+    }
+
+    /// Whether a question about a running kernel's event can wait for that kernel, for up to 5 s.
+    /// Intel's driver does so for the events with timestamps that the adapter `v2` makes.
+    pub(super) fn answers_late(&self) -> bool {
+        self.0.platform.1.ends_with("Level-Zero V2")
     }
 
     pub(super) fn clock(&self) -> &EventClock {
@@ -71,9 +79,20 @@ impl Device {
         let facts = raw.facts()?;
         let info = DeviceInfo::from_facts(&facts);
         let platform = (facts.platform, facts.platform_name, facts.platform_version);
-        let clock = EventClock::new(info.api, info.timer_resolution_ns, &facts.counter);
+        let clock = EventClock::new(info.api, info.timer_resolution_ns, &facts.level_zero);
+        let (level_zero, largest_allocation) = (facts.level_zero, facts.largest_allocation);
         let (queues, sensors) = Default::default();
-        Ok(Self(Arc::new(Inner { raw, queues, info, clock, sensors, platform })))
+        Ok(Self(Arc::new(Inner {
+            raw,
+            queues,
+            info,
+            clock,
+            level_zero,
+
+            largest_allocation,
+            sensors,
+            platform,
+        })))
     }
 }
 

@@ -40,7 +40,8 @@ impl Event {
         Ok(self.queue.0.raw.throw_pending()?)
     }
 
-    /// Whether the command has ended.
+    /// Whether the command has ended. On Arc B-series cards and later, the driver may wait up to 5 s
+    /// for a running kernel of a queue with profiling before it answers. Awaiting the event does not.
     pub fn is_complete(&self) -> Result<bool> {
         Ok(self.raw.is_complete()?)
     }

@@ -7,6 +7,7 @@ use crate::{
     Result,
     backend::{cuda_events, stamps::Counter},
 };
+use std::sync::atomic::{AtomicBool, Ordering};
 
 const NS_PER_SECOND: u128 = 1_000_000_000;
 /// The width of the counter on Arc A-series and Max cards, which is assumed where the driver does
@@ -20,25 +21,44 @@ pub(super) struct EventClock {
     /// The true rate, where the driver tells it.
     ticks_per_second: Option<u64>,
     bits: u32,
+    /// Whether a time has shown that the adapter multiplies by the true tick, as that of oneAPI 2026
+    /// does. It reports the cut one all the same.
+    is_uncut: AtomicBool,
 }
 
 impl EventClock {
-    pub fn new(api: Api, reported_tick_ns: u64, driver: &ffi::CounterFacts) -> Self {
+    pub fn new(api: Api, reported_tick_ns: u64, driver: &ffi::LevelZeroFacts) -> Self {
         let reported_tick_ns = reported_tick_ns.max(1);
         // A driver that is too old to give the rate gives the tick again, which fails this test.
         let agrees = |rate: &u64| (1e9 / *rate as f64 - reported_tick_ns as f64).abs() < 1.0;
         let bits = if driver.bits == 0 { NARROWEST_BITS } else { driver.bits };
         let ticks_per_second = Some(driver.ticks_per_second).filter(agrees);
-        Self { api, reported_tick_ns, ticks_per_second, bits }
+        Self { api, reported_tick_ns, ticks_per_second, bits, is_uncut: false.into() }
     }
 
     /// The start and the end of a command that has ended.
     pub fn read(&self, event: &ffi::Event) -> Result<[u64; 2]> {
-        let ffi::RawTimestamps { start, end } = event.timestamps()?;
-        Ok([start, end].map(|reported| self.true_ns(reported)))
+        Ok(self.read_all([event])?[0])
     }
 
-    /// Corrects a reported time with the counter's true rate. Level Zero's adapters cut the tick to
+    /// The same for several, which are all corrected in one way.
+    pub fn read_all<const N: usize>(&self, events: [&ffi::Event; N]) -> Result<[[u64; 2]; N]> {
+        let mut all = [[0; 2]; N];
+        for (pair, event) in all.iter_mut().zip(events) {
+            *pair = event.timestamps().map(|raw| [raw.start, raw.end])?;
+        }
+        Ok(self.corrected(all))
+    }
+
+    fn corrected<const N: usize>(&self, all: [[u64; 2]; N]) -> [[u64; 2]; N] {
+        if all.as_flattened().iter().any(|ns| ns % self.reported_tick_ns != 0) {
+            self.is_uncut.store(true, Ordering::Relaxed);
+        }
+        let is_uncut = self.is_uncut.load(Ordering::Relaxed);
+        all.map(|pair| pair.map(|ns| if is_uncut { ns } else { self.true_ns(ns) }))
+    }
+
+    /// Corrects a reported time with the counter's true rate. Before 2026, Level Zero's adapters cut the tick to
     /// whole nanoseconds, so they read a counter of 19.2 MHz 0.16% short.
     fn true_ns(&self, reported_ns: u64) -> u64 {
         self.ticks_per_second.map_or(reported_ns, |rate| {
@@ -69,7 +89,11 @@ mod tests {
     use crate::Fault;
 
     fn clock(api: Api, tick_ns: u64, ticks_per_second: u64, bits: u32) -> EventClock {
-        EventClock::new(api, tick_ns, &ffi::CounterFacts { ticks_per_second, bits })
+        EventClock::new(
+            api,
+            tick_ns,
+            &ffi::LevelZeroFacts { ticks_per_second, bits, ..Default::default() },
+        )
     }
 
     #[test]
@@ -87,6 +111,14 @@ mod tests {
         let one_second = |rate| clock(Api::LevelZero, 52, rate, 32).true_ns(52 * 19_200_000);
         assert_eq!(one_second(19_200_000), 1_000_000_000);
         assert_eq!([0, 52, 12_000_000].map(one_second), [998_400_000; 3]);
+    }
+
+    #[test]
+    fn an_adapter_that_uses_the_true_tick_is_not_corrected_again() {
+        let [old, new] = [(); 2].map(|()| clock(Api::LevelZero, 52, 19_200_000, 32));
+        assert_eq!(old.corrected([[0, 52 * 19_200_000]]), [[0, 1_000_000_000]]);
+        assert_eq!(new.corrected([[0, 1_000_000_000]]), [[0, 1_000_000_000]]);
+        assert_eq!(new.corrected([[0, 52_000_000]]), [[0, 52_000_000]]);
     }
 
     #[test]

@@ -96,8 +96,9 @@ impl Family {
     /// `SYCL_CLOCK_EXPORT_FAMILY` must have made it.
     pub unsafe fn members(&self) -> impl Iterator<Item = Member> + use<> {
         // SAFETY: The macro points these at constants.
-        let (exports, names) =
-            unsafe { (slice::from_raw_parts(self.exports, self.count), CStr::from_ptr(self.names)) };
+        let (exports, names) = unsafe {
+            (slice::from_raw_parts(self.exports, self.count), CStr::from_ptr(self.names))
+        };
         let names = names_in(names.to_str().unwrap_or_default(), exports.len());
         names.into_iter().zip(exports).map(|(name, export)| Member { name, export })
     }

@@ -31,10 +31,15 @@ mod bridge {
         k: usize,
     }
 
-    /// What Level Zero says of the counter behind event timestamps. Zero stands for unknown.
-    struct CounterFacts {
+    /// What Level Zero says of a device, and of the counter behind its event timestamps. Zero stands
+    /// for unknown.
+    #[derive(Clone, Copy, Default)]
+    struct LevelZeroFacts {
         ticks_per_second: u64,
         bits: u32,
+        handle: usize,
+        tile: u32,
+        memory_gigabytes_per_second: u32,
     }
 
     struct DeviceFacts {
@@ -61,7 +66,8 @@ mod bridge {
         max_work_group_sides: [usize; 3],
         sub_group_sizes: Vec<usize>,
         timer_resolution_ns: u64,
-        counter: CounterFacts,
+        level_zero: LevelZeroFacts,
+        largest_allocation: u64,
         has_fp64: bool,
         bf16_tiles: Vec<Tile>,
     }

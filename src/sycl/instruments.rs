@@ -6,13 +6,14 @@ use super::{
     Api, Buffer, DeviceBuffer, DeviceKind, ErrorCode, Event, Pointer, Queue,
     allocation::allocate,
     ffi::{self, UsmKind},
+    raw_queue::ENDED_WORD,
     sysman,
     timeline::Mark,
 };
 use crate::{
     Backend, Error, Hardware, Result,
     backend::{
-        Instrument, Instruments, KernelClock, Learned, PACE_STEPS, Stamping, Timeline, flush_bytes,
+        Instrument, Instruments, KernelClock, Learned, PACE_STEPS, Stamping, flush_bytes,
         health::{Limits, NVIDIA_OPERATIONS, Sensors},
         nvml,
     },
@@ -25,9 +26,9 @@ use std::sync::OnceLock;
 const INTEL_OPERATIONS: u32 = 4_096;
 
 crate::kernels! {
-    fn builtin_gate(opened: Pointer<u64>, most_reads: u64) -> Event;
+    fn builtin_gate(opened: Pointer<u64>, has_ended: Pointer<u64>, most_reads: u64) -> Event;
     fn builtin_pace(sink: Pointer<u64>, steps: u32);
-    fn builtin_flush(zeros: Pointer<u64>, count: usize);
+    fn builtin_flush(words: Pointer<u64>, count: usize);
     fn builtin_spin_nanoseconds(ticks: u64);
     fn builtin_spin_cycles(ticks: u64);
     fn builtin_probe_nanoseconds(out: &mut DeviceBuffer<u64>, groups: u32, reads: u32);
@@ -71,8 +72,12 @@ impl Instruments for Queue {
             (kind, Api::LevelZero | Api::OpenCl) if kind.is_gpu() => INTEL_OPERATIONS,
             _ => return None,
         };
+        let stated = self.device().0.level_zero.memory_gigabytes_per_second;
         Some(Limits {
-            memory_gigabytes_per_second: self.sensors().and_then(Sensors::memory_rate),
+            memory_gigabytes_per_second: self
+                .sensors()
+                .and_then(Sensors::memory_rate)
+                .or((stated > 0).then_some(stated.into())),
             ..Limits::new(info.compute_units, info.clock_mhz, operations, info.cache_bytes)
         })
     }
@@ -85,11 +90,19 @@ impl Instruments for Queue {
         self.api() == Api::Cuda && !self.0.raw.is_unordered()
     }
 
+    fn may_queue_few(&self) -> bool {
+        self.api() != Api::Cuda && !self.runs_on_host_cores()
+    }
+
     fn sensors(&self) -> Option<&dyn Sensors> {
         let device = self.device();
         let find = || match self.api() {
             Api::Cuda => nvml::sensors(device.info().uuid?),
-            Api::LevelZero => sysman::sensors(device.info().uuid?),
+            Api::LevelZero => sysman::sensors(
+                device.info().uuid?,
+                device.0.level_zero.handle,
+                device.0.level_zero.tile,
+            ),
             _ => None,
         };
         device.0.sensors.get_or_init(find).as_deref()
@@ -120,18 +133,19 @@ impl Instruments for Queue {
 
     fn close_gate(&self, most_reads: u64) -> Result<Mark> {
         let flag = once(&self.0.flag, || {
-            let address = allocate::<u64>(self, UsmKind::Host, 1)?;
+            let address = allocate::<u64>(self, UsmKind::Host, ENDED_WORD + 1)?;
             // SAFETY: The address is that of fresh host memory of this size.
             unsafe { (address as *mut u64).write(1) };
             Ok(address)
         })?;
         self.0.close_gate();
-        // SAFETY: The kernel only reads the flag, which outlives the queue's work.
-        Ok(Mark::Command(unsafe { builtin_gate(self, flag, most_reads) }?.raw))
+        let has_ended = Pointer::new(flag.get().wrapping_add(ENDED_WORD));
+        // SAFETY: The kernel touches only these two words, which outlive the queue's work.
+        Ok(Mark::Command(unsafe { builtin_gate(self, flag, has_ended, most_reads) }?.raw))
     }
 
-    fn open_gate(&self, gate: &Mark) -> bool {
-        let running = matches!(self.has_passed(gate), Ok(false));
+    fn open_gate(&self, _: &Mark) -> bool {
+        let running = self.0.gate_is_running();
         self.0.open_gate() && running
     }
 
@@ -162,14 +176,10 @@ impl Queue {
         let on_cpu = info.kind == DeviceKind::Cpu;
         let bytes =
             flush_bytes(if on_cpu { *machine::LARGEST_CACHE_BYTES } else { info.cache_bytes });
-        let zeros = once(&self.0.zeros, || {
-            let address = allocate::<u8>(self, UsmKind::Device, bytes)?;
-            // SAFETY: The range is the allocation, which outlives the queue's work.
-            unsafe { self.0.raw.set_bytes(address, 0, bytes) }?;
-            Ok(address)
-        })?;
-        // SAFETY: The kernel stays within the allocation of zeros.
-        unsafe { builtin_flush(self, zeros, bytes / size_of::<u64>()) }
+        let count = bytes / size_of::<u64>();
+        let words = once(&self.0.ballast, || allocate::<u64>(self, UsmKind::Device, count))?;
+        // SAFETY: The kernel stays within the allocation, which outlives the queue's work.
+        unsafe { builtin_flush(self, words, count) }
     }
 
     /// Chooses the kernel that reads this device's clock.

@@ -160,7 +160,11 @@ pub struct MatrixMut<'a, T: Pod, K: memory::Kind = memory::Device>(
 
 impl<'a, T: Pod, K: memory::Kind> MatrixMut<'a, T, K> {
     /// As [`Matrix::new`].
-    pub fn new(elements: impl Into<ViewMut<'a, T, K>>, rows: usize, columns: usize) -> Result<Self> {
+    pub fn new(
+        elements: impl Into<ViewMut<'a, T, K>>,
+        rows: usize,
+        columns: usize,
+    ) -> Result<Self> {
         Ok(Self(Matrix::new(elements.into().into_view(), rows, columns)?, PhantomData))
     }
 
@@ -209,13 +213,15 @@ impl<'a, T: Pod, K: memory::Kind> MatrixMut<'a, T, K> {
             let near = DeviceBuffer::from_slice(queue, &source.to_vec()?)?;
             return self.copy_from(Matrix::new(&near, to.rows(), to.columns())?);
         }
-        let [to_stride, from_stride, width] = [to.stride(), source.stride(), to.columns()]
-            .map(|elements| elements * size_of::<T>());
+        let [to_stride, from_stride, width] =
+            [to.stride(), source.stride(), to.columns()].map(|elements| elements * size_of::<T>());
         let [target, from] = [to.words[0], source.words[0]].map(|at| Pointer::new(at as *mut u8));
         self.span().submit(source.span.access(false), || {
             // SAFETY: The rows lie within the two views, and the borrows keep those apart.
-            unsafe { builtin_copy_rows(queue, target, to_stride, from, from_stride, width, to.rows()) }
-                .map(|event| event.raw)
+            unsafe {
+                builtin_copy_rows(queue, target, to_stride, from, from_stride, width, to.rows())
+            }
+            .map(|event| event.raw)
         })
     }
 

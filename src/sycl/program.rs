@@ -153,7 +153,7 @@ impl Kernel {
             let size = argument.element.bytes;
             let (kind, address) = match argument.kind {
                 Kind::Pointer { .. } | Kind::Matrix { .. } => {
-let pointer = &argument.bytes[..size_of::<usize>()];
+                    let pointer = &argument.bytes[..size_of::<usize>()];
                     (ffi::ArgumentKind::Pointer, bytemuck::pod_read_unaligned(pointer))
                 }
                 Kind::Local if size == 0 || size > room => {

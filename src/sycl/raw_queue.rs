@@ -17,6 +17,9 @@ use std::{
 /// No gate runs for longer than this, so another thread's is not waited for beyond it.
 const LONGEST_GATE: Duration = Duration::from_millis(250);
 
+/// A gate sets the word so many after its flag when it ends. That is on another cache line.
+pub const ENDED_WORD: usize = 16;
+
 /// The state that the clones of a `Queue` share. Dropping it waits for its work. The timer's memory
 /// is allocated on first use and held by address, since a `Buffer` would keep its queue alive for
 /// ever.
@@ -32,8 +35,8 @@ pub(super) struct RawQueue {
     pub flag: OnceLock<usize>,
     /// The word that the pace kernel writes.
     pub sink: OnceLock<usize>,
-    /// The zeros that a flush reads.
-    pub zeros: OnceLock<usize>,
+    /// The memory that a flush reads.
+    pub ballast: OnceLock<usize>,
     /// It is `None` while the gate is open.
     gate_closed_by: Mutex<Option<ThreadId>>,
     gate_opened: Condvar,
@@ -41,29 +44,45 @@ pub(super) struct RawQueue {
 
 impl RawQueue {
     pub fn new(raw: UniquePtr<ffi::Queue>) -> Self {
-        let (learned, prepared, flag, sink, zeros, gate_closed_by, gate_opened) =
+        let (learned, prepared, flag, sink, ballast, gate_closed_by, gate_opened) =
             Default::default();
         let cuda_events = EventPool::new();
-        Self { cuda_events, raw, learned, prepared, flag, sink, zeros, gate_closed_by, gate_opened }
+        Self {
+            cuda_events,
+            raw,
+            learned,
+            prepared,
+            flag,
+            sink,
+            ballast,
+            gate_closed_by,
+            gate_opened,
+        }
     }
 
     /// Does nothing once the process is exiting, since the driver then frees the flag. A closed gate
     /// opens by itself at its limit.
-    fn swap_flag(&self, value: u64) -> Option<u64> {
+    fn swap_word(&self, index: usize, value: u64) -> Option<u64> {
         // SAFETY: It is aligned host memory that lives as long as `self`. The host touches it only
-        // through this call, and the device only reads it.
-        unsafe { ffi::swap_word(*self.flag.get()?, value) }.ok()
+        // through this call.
+        unsafe { ffi::swap_word(*self.flag.get()? + index * size_of::<u64>(), value) }.ok()
     }
 
     pub fn close_gate(&self) {
         *lock(&self.gate_closed_by) = Some(thread::current().id());
-        self.swap_flag(0);
+        self.swap_word(ENDED_WORD, 0);
+        self.swap_word(0, 0);
+    }
+
+    /// It may be asked once for each gate.
+    pub fn gate_is_running(&self) -> bool {
+        self.swap_word(ENDED_WORD, 0) == Some(0)
     }
 
     /// Opens the gate, and tells whether it was closed. Every wait on the queue calls this first,
     /// so that none lasts until the gate's limit.
     pub fn open_gate(&self) -> bool {
-        let was_closed = self.swap_flag(1) == Some(0);
+        let was_closed = self.swap_word(0, 1) == Some(0);
         if was_closed {
             *lock(&self.gate_closed_by) = None;
             self.gate_opened.notify_all();
@@ -91,7 +110,7 @@ impl Drop for RawQueue {
         // If the wait fails, the device may still be using the memory, so it is leaked.
         if self.drain().is_ok() {
             for address in
-                [self.flag.take(), self.sink.take(), self.zeros.take()].into_iter().flatten()
+                [self.flag.take(), self.sink.take(), self.ballast.take()].into_iter().flatten()
             {
                 // SAFETY: Only this queue's work used it, and its address is now forgotten.
                 let _ = unsafe { self.raw.release(address) };

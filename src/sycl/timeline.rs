@@ -103,6 +103,7 @@ impl Timeline for Queue {
 
     fn has_passed(&self, mark: &Mark) -> Result<bool> {
         Ok(match mark {
+            _ if self.device().answers_late() => Ok(false),
             Mark::Marker(event, _) | Mark::Command(event) => event.is_complete(),
             Mark::Native(event) => event.is_complete(),
         }?)
@@ -128,7 +129,8 @@ impl Timeline for Queue {
                 read(event).map(|[start, end]| between(start, end))
             }
             (Mark::Marker(from, _), Mark::Marker(to, previous)) if self.api() != Api::Cuda => {
-                let ([opened, opening_end], [closed, closing_end]) = (read(from)?, read(to)?);
+                let [[opened, opening_end], [closed, closing_end]] =
+                    clock.read_all([from, to])?.map(|pair| pair.map(|ns| ns as i64));
                 // The previous command counts only if it began between the markers. That rules out
                 // the opening marker itself, and a host task stamped by another clock.
                 let previous = previous.as_ref().and_then(|event| read(event).ok());

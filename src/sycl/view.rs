@@ -103,7 +103,7 @@ impl<'a, T: Pod, K: memory::Kind> View<'a, T, K> {
     pub fn to_vec(&self) -> Result<Vec<T>> {
         let mut data = Vec::new();
         data.try_reserve_exact(self.len)
-            .map_err(|_| Error::Allocation { bytes: self.bytes() as u128 })?;
+            .map_err(|_| Error::Allocation { bytes: self.bytes() as u128, limit: None })?;
         data.resize(self.len, T::zeroed());
         self.read(&mut data)?;
         Ok(data)

@@ -124,14 +124,14 @@ pub(crate) fn check_host_memory(bytes: u128) -> Result<()> {
     system.refresh_memory();
     // A system that does not tell its memory reports none at all.
     let fits = system.total_memory() == 0 || bytes <= system.available_memory().into();
-    if fits { Ok(()) } else { Err(Error::Allocation { bytes }) }
+    if fits { Ok(()) } else { Err(Error::Allocation { bytes, limit: None }) }
 }
 
 /// Collects `len` values on the host, or tells that there is no room for them.
 pub(crate) fn try_vec<E>(len: usize, value: impl FnMut(usize) -> E) -> Result<Vec<E>> {
     let (mut values, bytes) = (Vec::new(), len as u128 * size_of::<E>() as u128);
     check_host_memory(bytes)?;
-    values.try_reserve_exact(len).map_err(|_| Error::Allocation { bytes })?;
+    values.try_reserve_exact(len).map_err(|_| Error::Allocation { bytes, limit: None })?;
     values.extend((0..len).map(value));
     Ok(values)
 }

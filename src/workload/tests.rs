@@ -127,5 +127,5 @@ fn on_cuda_outputs_stay_normal_seeds_repeat_and_indices_collide() {
 #[test]
 fn more_host_memory_than_there_is_is_an_error() {
     let result = super::kernels::try_vec(1 << 50, |_| 0_u64);
-    assert!(matches!(result, Err(Error::Allocation { bytes }) if bytes == 1 << 53));
+    assert!(matches!(result, Err(Error::Allocation { bytes, .. }) if bytes == 1 << 53));
 }

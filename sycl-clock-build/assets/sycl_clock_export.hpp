@@ -33,7 +33,8 @@ struct matrix {
 
 namespace sycl_clock::detail {
 
-// `parameter`, `entry` and `family` mirror structs in sycl-clock's src/sycl/foreign.rs and family.rs.
+// `parameter`, `entry` and `family` mirror structs in sycl-clock's src/sycl/foreign.rs and
+// family.rs.
 struct parameter {
   enum : std::uint32_t { pointer, const_pointer, integer, floating, other, matrix, const_matrix };
   // The second byte tells the type of a number, which may be behind a pointer.
@@ -149,6 +150,7 @@ struct members {
 #define SYCL_CLOCK_EXPORT(function) SYCL_CLOCK_EXPORT_AS(function, function)
 
 // Exports several functions with the same parameters, for `sycl_clock::kernel_family!`.
-#define SYCL_CLOCK_EXPORT_FAMILY(name, ...) \
+#define SYCL_CLOCK_EXPORT_FAMILY(name, ...)                                  \
   extern "C" const ::sycl_clock::detail::family sycl_clock_family_##name = { \
-      ::sycl_clock::detail::members<__VA_ARGS__>::entries, ::sycl_clock::detail::members<__VA_ARGS__>::count, #__VA_ARGS__}
+      ::sycl_clock::detail::members<__VA_ARGS__>::entries,                   \
+      ::sycl_clock::detail::members<__VA_ARGS__>::count, #__VA_ARGS__}

@@ -152,5 +152,5 @@ fn the_observer_writes_a_log_when_asked() {
 fn level_zero_is_not_asked_about_the_observers_events_in_a_way_that_waits() {
     let mut watcher = command(&["profile", *PROGRAM, "known", "in-order", "plain", "loops"]);
     let said = Outcome::of(watcher.env("STAND_IN_FAULTS", "impatient")).exits(0);
-    assert!((said.stdout + &said.stderr).contains("1,201"));
+    assert!((said.stdout + &said.stderr).contains("1201"));
 }

@@ -43,6 +43,14 @@ void spend(std::chrono::nanoseconds time) {
   }
 }
 
+// The time that a command which signals this event needs for the writes of the list's kernels.
+std::chrono::nanoseconds write_back(List& list, ze_event_handle_t signal) {
+  const bool must =
+      card().writes_back && signal != nullptr && object<Event>(signal).kind.reaches_host;
+  return must && std::exchange(list.is_dirty, false) ? faults().write_back
+                                                     : std::chrono::nanoseconds{};
+}
+
 // Takes the time that a kernel would have needed more at the low clock.
 void slow_down(const Command& kernel) {
   const ze_kernel_timestamp_data_t ran = Event::State{kernel}.timestamps().global;
@@ -76,19 +84,17 @@ ze_result_t launch(ze_command_list_handle_t list, ze_kernel_handle_t kernel,
   // A recorded launch keeps the arguments that its kernel has now.
   const Kernel launched = on.is_recorded() ? object<Kernel>(kernel).copy() : object<Kernel>(kernel);
   const bool is_slowed = is_ramping() && !launched.reads_cycles;
-  // An empty kernel leaves nothing to write back.
-  const bool writes_back = card().writes_back && faults().write_back.count() > 0 &&
-                           signal != nullptr && object<Event>(signal).kind.reaches_host &&
-                           launched.name.find("empty") == std::string::npos;
+  on.is_dirty |= launched.name.find("empty") == std::string::npos;
+  const auto writing_back = write_back(on, signal);
   const auto memory = card().compresses ? launched.device_memory() : std::vector<const void*>{};
   List::Launch more;
-  if (is_slowed || writes_back || !memory.empty()) {
+  if (is_slowed || writing_back.count() > 0 || !memory.empty()) {
     more.overrun = [=](const Command& own) {
       return running([=] {
         if (is_slowed) {
           slow_down(own);
         }
-        spend(writes_back ? faults().write_back : std::chrono::nanoseconds{});
+        spend(writing_back);
         tell_if_compressed(launched.name, memory);
       });
     };
@@ -173,7 +179,8 @@ ze_result_t copy_timestamps(ze_command_list_handle_t list, std::uint32_t count,
 
 ze_result_t barrier(ze_command_list_handle_t list, ze_event_handle_t signal,
                     std::uint32_t wait_count, ze_event_handle_t* waits) {
-  return object<List>(list).append({signal, wait_count, waits}, running([] {}));
+  const auto time = write_back(object<List>(list), signal);
+  return object<List>(list).append({signal, wait_count, waits}, running([time] { spend(time); }));
 }
 
 ze_result_t signal_event(ze_command_list_handle_t list, ze_event_handle_t event) {

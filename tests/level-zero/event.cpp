@@ -112,8 +112,7 @@ ze_result_t timestamps(ze_event_handle_t handle, ze_kernel_timestamp_result_t* t
     throw Refusal(ZE_RESULT_ERROR_INVALID_ARGUMENT, "the event's pool has no timestamps");
   }
   const Event::State state = event.state();
-  if (state.command &&
-      wait_for(state.command, patience_for(state)) == ZE_RESULT_SUCCESS) {
+  if (state.command && wait_for(state.command, patience_for(state)) == ZE_RESULT_SUCCESS) {
     *times = state.timestamps();
   } else if (state.signalled_by_host) {
     *times = {};

@@ -40,6 +40,8 @@ class List {
   [[nodiscard]] bool is_recorded() const { return !queue_; }
   [[nodiscard]] Command last() const;
   ze_device_handle_t device = nullptr;
+  // Whether a kernel has left writes in the cache.
+  bool is_dirty = false;
 
   // Throws a Refusal that names the work if the list is a copy engine's.
   void require_cores(const char* work) const;

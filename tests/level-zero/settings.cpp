@@ -37,7 +37,7 @@ bool add_fault(const std::string& fault, Settings& settings) {
                                                  {"old-driver", &faults.old_driver},
                                                  {"hot", &faults.hot},
                                                  {"impatient", &faults.impatient},
-{"pinned", &faults.pinned},
+                                                 {"pinned", &faults.pinned},
                                                  {"reports", &faults.reports},
                                                  {"spills", &faults.spills},
                                                  {"two-cards", &faults.two_cards},

@@ -84,9 +84,11 @@ fn an_integrated_gpu_is_chosen_and_has_sensors() {
 #[test]
 #[ignore = "needs the stand-in driver"]
 fn neither_the_memory_roof_nor_a_flush_of_the_caches_can_be_compressed() {
-    let said = reports("b-series", &["cpp/kernels/peaks.cpp", "--filter=memory", "--quick", "--cold"]);
+    let said =
+        reports("b-series", &["cpp/kernels/peaks.cpp", "--filter=memory", "--quick", "--cold"]);
     assert!(!said.contains("compressed"), "{said}");
-    let of_zeros = reports("b-series", &["tests/level-zero/sycl/events.cpp", "--filter=zeros", "--quick"]);
+    let of_zeros =
+        reports("b-series", &["tests/level-zero/sycl/events.cpp", "--filter=zeros", "--quick"]);
     assert!(of_zeros.contains("compressed"), "{of_zeros}");
 }
 
@@ -102,7 +104,10 @@ fn a_rate_beyond_the_memorys_is_impossible() {
 #[test]
 #[ignore = "needs the stand-in driver"]
 fn a_short_ring_holds_the_host_only_while_its_length_is_found() {
-    let said = reports("iris-xe", &["tests/level-zero/sycl/events.cpp", "--filter=with_event", "--samples=30"]);
+    let said = reports(
+        "iris-xe",
+        &["tests/level-zero/sycl/events.cpp", "--filter=with_event", "--samples=30"],
+    );
     assert!((1..=2).contains(&said.matches("a full ring").count()), "{said}");
 }
 
@@ -113,7 +118,10 @@ fn a_call_longer_than_the_ring_is_not_said_to_wait() {
     for (launches, method) in [(1, Method::GatedBatch), (100, Method::Recorded)] {
         let work = |queue: &_| (0..launches).try_for_each(|_| spin(queue, MS / 100));
         let result = Bench::new().measure(&queue, work).unwrap();
-        assert!(result.method == method && !result.warnings.contains(&Warning::Ungated), "{result}");
+        assert!(
+            result.method == method && !result.warnings.contains(&Warning::Ungated),
+            "{result}"
+        );
     }
 }
 

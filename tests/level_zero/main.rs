@@ -44,7 +44,8 @@ fn timestamps_have_the_counters_true_tick() {
     let queue = queue();
     let fill = DeviceBuffer::zeroed(&queue, 1 << 20).unwrap().fill(1.0_f32).unwrap();
     let is_max = env::var("STAND_IN_CARD").unwrap().starts_with("max");
-    let ticks = (queue.device().info().timer_resolution_ns, fill.timestamps().unwrap().resolution_ns);
+    let ticks =
+        (queue.device().info().timer_resolution_ns, fill.timestamps().unwrap().resolution_ns);
     assert_eq!(ticks, if is_max { (80, 80.0) } else { (52, 1e9 / 19.2e6) });
 }
 

@@ -101,10 +101,22 @@ ze_context_handle_t Lists::context_of(ze_command_list_handle_t handle) const {
   return lists_.at(handle).description.context;
 }
 
+// On an in-order list, Intel's driver makes an ordinary event counter-based, and a question about
+// one of those waits for its kernel. It leaves an event alone that a list has reset.
+std::shared_ptr<const Slot> Lists::take_slot(ze_command_list_handle_t handle, const List& list,
+                                             bool is_for_copy) {
+  auto slot = list.stock->take(is_for_copy);
+  if (slot && list.description.is_immediate && list.description.is_in_order &&
+      list.stock->is_new(slot->event)) {
+    loader().zeCommandListAppendEventReset(handle, slot->event);
+  }
+  return slot;
+}
+
 // The copy needs no wait list, since whatever orders the event's reuse also orders the copy.
 Source Lists::copy_out(ze_command_list_handle_t handle, const List& list, ze_event_handle_t event) {
   // The copy is a kernel of the driver's, so a copy engine cannot run it.
-  const auto slot = list.can_compute ? list.stock->take() : nullptr;
+  const auto slot = list.can_compute ? take_slot(handle, list, true) : nullptr;
   if (!slot ||
       loader().zeCommandListAppendQueryKernelTimestamps(
           handle, 1, &event, slot->copy, nullptr, slot->event, 0, nullptr) != ZE_RESULT_SUCCESS) {
@@ -134,8 +146,16 @@ void Lists::before_reuse(ze_command_list_handle_t handle, ze_event_handle_t even
     auto* const copier = events[event].is_counter_based
                              ? static_cast<ze_command_list_handle_t>(const_cast<void*>(queue))
                              : handle;
-    const List* const its = find(copier);
+    List* const its = find(copier);
     const bool can_copy = list != nullptr && its != nullptr && its->thread == this_thread();
+    // The driver keeps 64 KiB for each copy until the list ends, so later runs are waited for.
+    constexpr std::uint32_t kMostCopies = 2048;
+    constexpr std::uint64_t kLongestWaitNs = 1'000'000'000;
+    if (can_copy && ++its->copies > kMostCopies &&
+        loader().zeEventHostSynchronize(event, kLongestWaitNs) == ZE_RESULT_SUCCESS &&
+        runs.unfinished_in(event) == nullptr) {
+      return;
+    }
     runs.move(event, can_copy ? copy_out(copier, *its, event) : Source{});
   }
 }
@@ -157,7 +177,7 @@ Appending Lists::before_append(ze_command_list_handle_t handle, ze_event_handle_
     appending.stale = list->description.is_immediate ? stale_in(appending.source) : std::nullopt;
   } else if (list != nullptr && (event == nullptr || is_attached ||
                                  (kind.is_counter_based && list->description.is_in_order))) {
-    if (const auto slot = list->stock->take()) {
+    if (const auto slot = take_slot(handle, *list, false)) {
       appending.source = {slot->event, slot, false};
       appending.replaced = std::exchange(event, slot->event);
       appending.is_in_order = list->description.is_in_order;

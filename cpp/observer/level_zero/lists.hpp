@@ -92,9 +92,12 @@ class Lists {
     std::unordered_map<ze_event_handle_t, std::optional<std::size_t>> events;
     // The thread that last appended to it.
     std::uint32_t thread = 0;
+    std::uint32_t copies = 0;
   };
 
   List* find(ze_command_list_handle_t handle);
+  static std::shared_ptr<const Slot> take_slot(ze_command_list_handle_t handle, const List& list,
+                                               bool is_for_copy);
   static Source copy_out(ze_command_list_handle_t handle, const List& list,
                          ze_event_handle_t event);
   Runs::Stale stale_in(const Source& source);

@@ -32,12 +32,14 @@ struct Loader {
   SYCL_CLOCK_MEMBER(zeEventCreate);
   SYCL_CLOCK_MEMBER(zeEventDestroy);
   SYCL_CLOCK_MEMBER(zeEventHostReset);
+  SYCL_CLOCK_MEMBER(zeEventHostSynchronize);
   SYCL_CLOCK_MEMBER(zeEventQueryStatus);
   SYCL_CLOCK_MEMBER(zeEventQueryKernelTimestamp);
   SYCL_CLOCK_MEMBER(zeCommandListGetContextHandle);
   SYCL_CLOCK_MEMBER(zeCommandListGetDeviceHandle);
   SYCL_CLOCK_MEMBER(zeCommandListIsImmediate);
   SYCL_CLOCK_MEMBER(zeCommandListAppendBarrier);
+  SYCL_CLOCK_MEMBER(zeCommandListAppendEventReset);
   SYCL_CLOCK_MEMBER(zeCommandListAppendSignalEvent);
   SYCL_CLOCK_MEMBER(zeCommandListAppendQueryKernelTimestamps);
 };

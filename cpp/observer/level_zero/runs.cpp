@@ -35,7 +35,8 @@ void Runs::add(std::int64_t submitted_ns, const Work& work, Source source, Stale
     move(run->source.event, {});
     by_event_[run->source.event] = run.get();
   }
-  unread_.add(where.queue, where.is_in_order, {this, std::move(run)});
+  // A question may wait for the command, which a timer's gate may be holding.
+  unread_.add(where.queue, where.is_in_order, {this, std::move(run)}, !is_attached);
 }
 
 void Runs::let_go(Run& run, Outcome outcome) {

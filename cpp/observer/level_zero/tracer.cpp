@@ -24,7 +24,7 @@ struct Costs {
   template <class Call>
   static void after(State& state, Call& /*call*/) {
     channel().spent(cost_began_ns, cost);
-    if (cost == Cost::Waiting) {
+    if (cost == Cost::Waiting && !is_attached) {
       state.runs.read();
     }
   }

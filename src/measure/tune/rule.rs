@@ -19,7 +19,8 @@ const NOISES: f64 = 3.0;
 /// drift. An equal one loses so many rounds in a row less than once in 200 times.
 const FEWEST_PAIRED: usize = 8;
 /// These say that a look may have been slow through no fault of the candidate.
-const EXCUSES: [Warning; 4] = [Warning::LowClock, Warning::Throttled, Warning::BusyCores, Warning::Ungated];
+const EXCUSES: [Warning; 4] =
+    [Warning::LowClock, Warning::Throttled, Warning::BusyCores, Warning::Ungated];
 
 /// A candidate that has entered the race.
 pub struct Entrant {

@@ -33,7 +33,10 @@ impl Tuning {
         let warnings = self.ranking.iter().take(1).flat_map(|(_, winner)| &winner.warnings);
         lines.extend(warnings.map(|warning| format!("warning: {warning}")));
         let against = |it: &crate::Comparison| {
-            format!("the winner against the preset: {}, {:.3} times as fast", it.verdict, it.speedup)
+            format!(
+                "the winner against the preset: {}, {:.3} times as fast",
+                it.verdict, it.speedup
+            )
         };
         lines.extend(self.comparison.iter().map(against));
         lines.join("\n")

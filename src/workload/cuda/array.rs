@@ -21,7 +21,7 @@ impl<E: DeviceRepr + ValidAsZeroBits + bytemuck::Pod> Array<E> {
     pub fn zeros(stream: &Stream, len: usize) -> Result<Self> {
         let slice = stream.alloc_zeros(len).map_err(|error| match error.0 {
             CUresult::CUDA_ERROR_OUT_OF_MEMORY => {
-                Error::Allocation { bytes: len as u128 * size_of::<E>() as u128 }
+                Error::Allocation { bytes: len as u128 * size_of::<E>() as u128, limit: None }
             }
             _ => error.into(),
         })?;

@@ -40,7 +40,7 @@ fn admit<T>(device: &DeviceInfo, bytes: u128) -> Result<()> {
     if size_of::<T>() == 8 && !device.has_fp64 {
         Err(Error::unsupported(&device.name, "double precision (fp64)"))
     } else if bytes > device.global_memory_bytes.into() {
-        Err(Error::Allocation { bytes })
+        Err(Error::Allocation { bytes, limit: None })
     } else if device.kind == DeviceKind::Cpu {
         check_host_memory(bytes)
     } else {
@@ -195,7 +195,10 @@ mod tests {
     fn more_memory_than_the_device_has_is_refused() {
         let queue = Queue::on_default_device().unwrap();
         let device = DeviceInfo { global_memory_bytes: 99, ..queue.device().info().clone() };
-        assert!(matches!(admit::<f32>(&device, 100), Err(Error::Allocation { bytes: 100 })));
+        assert!(matches!(
+            admit::<f32>(&device, 100),
+            Err(Error::Allocation { bytes: 100, limit: None })
+        ));
     }
 
     #[test]

@@ -67,6 +67,22 @@ void native_stream(sycl::queue& q, std::uintptr_t* stream) {
   *stream = q.getNative(unused);
 }
 
+void widen(sycl::queue& q, float* to, const sycl::ext::oneapi::bfloat16* from, std::size_t n) {
+  q.parallel_for(n, [=](sycl::id<1> i) { to[i] = from[i]; });
+}
+
+// Adds `Amount` to each element if that is wanted, in the first of so many launches.
+template <int Amount, int Launches>
+void add(sycl::queue& q, sycl_clock::matrix<float> x, bool is_wanted) {
+  for (int launch = 0; launch < Launches; ++launch) {
+    q.parallel_for(sycl::range<2>(x.rows, x.columns), [=](sycl::id<2> at) {
+      x(at[0], at[1]) += is_wanted && launch == 0 ? Amount : 0;
+    });
+  }
+}
+
+SYCL_CLOCK_EXPORT_FAMILY(add, add<1, 1>, add<2, 100>);
+SYCL_CLOCK_EXPORT(widen);
 SYCL_CLOCK_EXPORT(affine);
 SYCL_CLOCK_EXPORT(touch_once);
 SYCL_CLOCK_EXPORT(touch_and_wait);

@@ -1,7 +1,7 @@
 //! Users' own C++: exported functions, and a queue that C++ owns.
 #![allow(clippy::undocumented_unsafe_blocks, reason = "every call stays within its buffers")]
 
-use std::ptr;
+use std::{env, fs, path::Path, process::Command, ptr};
 use sycl_clock::{
     Bench, Error, GpuClock, Method, Warning, benchmark_sycl_kernel,
     sycl::{DeviceBuffer, ErrorCode, Queue},
@@ -110,4 +110,20 @@ fn work_that_cpp_submits_to_its_own_queue_is_timed() {
 #[test]
 fn a_null_queue_is_refused() {
     assert!(matches!(unsafe { Queue::adopt(ptr::null()) }, Err(Error::Invalid(_))));
+}
+
+#[test]
+fn a_shared_library_that_links_the_crate_loads_in_a_host_without_libm() {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR"));
+    let (source, host) = (folder.join("host.c"), folder.join("host-without-libm"));
+    let code =
+        "#include <dlfcn.h>\nint main(int n, char** v) { return !dlopen(v[n - 1], RTLD_NOW); }";
+    fs::write(&source, code).unwrap();
+    assert!(
+        Command::new("cc").arg(source).arg("-ldl").arg("-o").arg(&host).status().unwrap().success()
+    );
+    // `cargo test` builds the example.
+    let library = env::current_exe().unwrap().with_file_name("../examples/libpeer_kernels.so");
+    let output = Command::new(host).arg(&library).output().unwrap();
+    assert!(output.status.success(), "{library:?}: {output:?}");
 }

@@ -42,7 +42,8 @@ pub fn run(args: &args::Check) -> Result<Status> {
 }
 
 fn passes(reading: &Readings) -> bool {
-    (reading.engine.net_ns - reading.truth_ns).abs() <= TOLERANCE.0 + TOLERANCE.1 * reading.truth_ns
+    let allowed_ns = TOLERANCE.0 + TOLERANCE.1 * reading.truth_ns + reading.truth_error_ns;
+    (reading.engine.net_ns - reading.truth_ns).abs() <= allowed_ns
 }
 
 fn each_repeat(cost: &TimestampCost) -> Cell {

@@ -5,6 +5,7 @@ mod awaiting;
 #[path = "../../../support/child.rs"]
 mod child;
 mod devices;
+mod matrices;
 mod native;
 mod order;
 mod views;
