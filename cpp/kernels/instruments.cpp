@@ -24,6 +24,11 @@ struct empty_kernel {
 
 sycl::event empty(sycl::queue& q) { return q.single_task(empty_kernel{}); }
 
+namespace intel = sycl::ext::intel::experimental;
+namespace oneapi = sycl::ext::oneapi::experimental;
+using level = oneapi::cache_level;
+using bypass = intel::cache_control<intel::cache_mode::uncached, level::L1, level::L2, level::L3>;
+
 // Reads a value that the host may change while the kernel runs.
 //
 // Intel's GPU compiler serves even a volatile read from the device's caches, where the host's write
@@ -32,16 +37,23 @@ sycl::event empty(sycl::queue& q) { return q.single_task(empty_kernel{}); }
 // alternative, since atomics on host memory fault on some cards.
 inline u64 read_from_host(const u64* address) {
 #if defined(__SYCL_DEVICE_ONLY__) && defined(__SPIR__)
-  namespace intel = sycl::ext::intel::experimental;
-  namespace oneapi = sycl::ext::oneapi::experimental;
-  using level = oneapi::cache_level;
-  using bypass = intel::cache_control<intel::cache_mode::uncached, level::L1, level::L2, level::L3>;
   using hints = decltype(oneapi::properties(intel::read_hint<bypass>));
   sycl::atomic_fence(sycl::memory_order::acquire, sycl::memory_scope::system);
   return *oneapi::annotated_ptr<const u64, hints>(address);
 #else
   return *static_cast<const volatile u64*>(address);
 #endif
+}
+
+// Sets a word to 1, past the caches, which the end of a kernel does not always write back.
+inline void set_for_host(u64* address) {
+#if defined(__SYCL_DEVICE_ONLY__) && defined(__SPIR__)
+  using hints = decltype(oneapi::properties(intel::write_hint<bypass>));
+  *oneapi::annotated_ptr<u64, hints>(address) = 1;
+#else
+  *static_cast<volatile u64*>(address) = 1;
+#endif
+  sycl::atomic_fence(sycl::memory_order::release, sycl::memory_scope::system);
 }
 
 // Holds the queue until the host sets `*opened`. The limit makes it a plain delay on
@@ -52,8 +64,7 @@ sycl::event gate(sycl::queue& q, const u64* opened, u64* has_ended, u64 most_rea
     const u64* const flag = opened;
     for (u64 read = 0; read < most_reads && read_from_host(flag) == 0; ++read) {
     }
-    *static_cast<volatile u64*>(has_ended) = 1;
-    sycl::atomic_fence(sycl::memory_order::release, sycl::memory_scope::system);
+    set_for_host(has_ended);
   });
 }
 

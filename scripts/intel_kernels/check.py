@@ -60,7 +60,7 @@ def ahead_of_time(command: list[str], source: str, target: str) -> list[Kernel]:
     return [each for each in kernels if not is_foreign_matrix_kernel(each.name, CARDS[target])]
 
 
-def print_rows(source: str, routes: dict[str, list[Kernel]]) -> None:
+def print_rows(source: str, target: str, routes: dict[str, list[Kernel]]) -> None:
     """Prints one row for a kernel whose figures are the same by both routes."""
     rows: dict[tuple[str, int, int, int, int], set[str]] = {}
     for route, kernels in routes.items():
@@ -69,7 +69,7 @@ def print_rows(source: str, routes: dict[str, list[Kernel]]) -> None:
     print(f"{source}\n  route          SIMD  registers  private  spilled  checked  kernel")
     for (name, simd, registers, private, spilled), found in sorted(rows.items()):
         route = "both" if len(found) > 1 else min(found)
-        checked = "yes" if must_stay_in_registers(source, name) else "no"
+        checked = "yes" if must_stay_in_registers(source, name, CARDS[target]) else "no"
         print(f"  {route:<14} {simd:4} {registers:10} {private:8} {spilled:8}  {checked:7}  {name}")
 
 
@@ -107,7 +107,7 @@ def check(targets: list[str], pool: ThreadPoolExecutor) -> list[str]:
             except ToolError as error:
                 messages = [str(error)]
             found += [f"{target}, {source}, {route}: {message}" for message in messages]
-        print_rows(source, built)
+        print_rows(source, target, built)
         sys.stdout.flush()
     return found
 

@@ -19,10 +19,12 @@ class Card:
     driver_options: str = ""
     # Whether build/targets.rs has GEMM compiled ahead of time for it.
     is_known_to_gemm: bool = True
+    # Iris Xe has no loads and stores that bypass its caches, and gets no large GEMM tile.
+    is_gen12: bool = False
 
 
 CARDS = {
-    "intel_gpu_tgllp": Card("tgllp", False, "", is_known_to_gemm=False),
+    "intel_gpu_tgllp": Card("tgllp", False, "", is_known_to_gemm=False, is_gen12=True),
     "intel_gpu_mtl_h": Card("mtl_h", True, "", is_known_to_gemm=False),
     "intel_gpu_lnl_m": Card("lnl_m", True, "8, 16, 16"),
     "intel_gpu_ptl_h": Card("ptl_h", True, "8, 16, 16", is_known_to_gemm=False),
@@ -88,21 +90,29 @@ def is_ever_launched(source: str, name: str) -> bool:
     return is_swept or not FOR_OTHER_DEVICES.search(name)
 
 
-def must_stay_in_registers(source: str, name: str) -> bool:
-    return is_own(source) and not FOR_OTHER_DEVICES.search(name)
+def must_stay_in_registers(source: str, name: str, card: Card) -> bool:
+    is_too_large = card.is_gen12 and "xe_tile<128, 128," in name
+    return is_own(source) and not is_too_large and not FOR_OTHER_DEVICES.search(name)
 
 
-def polls_uncached(assembly: str) -> bool:
-    """Whether all loads through a pointer bypass both caches, and one of them is in a loop."""
+def is_sound_gate(assembly: str, card: Card) -> bool:
+    """Whether all loads and stores through a pointer bypass both caches, and a load is in a loop.
+
+    Where none can, a fence in the loop must empty the nearest cache.
+    """
     # Loads with 32-bit addresses only fetch the kernel's arguments.
     loads = list(re.finditer(r"load\.ugm\.\w+\.a64\S*", assembly))
+    stores = list(re.finditer(r"store\.ugm\.\w+\.a64\S*", assembly))
 
     def is_in_loop(load: re.Match[str]) -> bool:
         labels_before = re.findall(r"^(L\d+):", assembly[: load.start()], re.MULTILINE)
         jumps_after = re.findall(r"\bL\d+\b(?!:)", assembly[load.end() :])
         return not set(labels_before).isdisjoint(jumps_after)
 
-    return all(load[0].endswith(".uc.uc") for load in loads) and any(map(is_in_loop, loads))
+    if card.is_gen12:
+        return any(map(is_in_loop, re.finditer("fence flushing L1", assembly)))
+    bypasses = all(access[0].endswith(".uc.uc") for access in loads + stores)
+    return bypasses and bool(stores) and any(map(is_in_loop, loads))
 
 
 def faults(source: str, kernels: list[Kernel], card: Card) -> Iterator[str]:
@@ -120,10 +130,10 @@ def faults(source: str, kernels: list[Kernel], card: Card) -> Iterator[str]:
     for kernel in kernels:
         name = kernel.name
         uses_memory = kernel.private or kernel.spilled or kernel.needs_scratch
-        if uses_memory and must_stay_in_registers(source, name):
+        if uses_memory and must_stay_in_registers(source, name, card):
             yield f"{name} has {kernel.private} private and {kernel.spilled} spilled bytes"
-        if name == "gate" and not polls_uncached(disassemble(kernel, card.device)):
-            yield "the gate does not poll with an uncached load"
+        if name == "gate" and not is_sound_gate(disassemble(kernel, card.device), card):
+            yield "the gate does not reach the host past the caches"
         # Where the source leaves a kernel's body out for a target, an empty kernel remains.
         if name.startswith("matrix_kernel") and "dpas" not in disassemble(kernel, card.device):
             yield f"{name} has no matrix instruction"

@@ -112,8 +112,9 @@ fn fits(device: &DeviceInfo, design: Design, precision: Precision) -> bool {
         Design::GpuLarge => (256, 25_088, None),
         Design::XeSmall => (256, if double { 33_792 } else { 17_408 }, Some(XE_LANES)),
         Design::XeMedium if double => (512, 50_176, Some(XE_LANES)),
-        Design::XeLarge if !double => (512, 16_896, Some(XE_LANES)),
-        // Each of these is built for one element type.
+        // It spills on an Iris Xe, which is the kind whose largest work-group is just its size.
+        Design::XeLarge if !double && device.max_work_group > 512 => (512, 16_896, Some(XE_LANES)),
+        // Each of these is built for only one element type.
         Design::XeMedium | Design::XeLarge => return false,
         Design::Matrix16x16x16 => (128, 56_832, Some(32)),
         Design::Matrix8x16x16 => (256, 37_376, Some(16)),

@@ -33,6 +33,9 @@ const FIRST_CALLS: usize = 8;
 const FIRST_BATCH_NS: f64 = 250e3;
 /// Calls are kept apart once so many batches have needed that. One could be another thread's doing.
 const BATCHES_TO_PART: u32 = 2;
+/// Another thread's commands are the closure's once so many batches in a row have had some. Until
+/// then the batch is run again, since any thread of the program may have submitted by chance.
+const BATCHES_TO_ADOPT: u32 = 3;
 /// A batch whose calls each have marks holds no more than this many, since marks are commands too.
 const MOST_MARKED_CALLS: u32 = 64;
 /// A batch is at most this many times the one before it, in case the first calls were not typical.
@@ -96,6 +99,8 @@ pub struct Sampler<'a, B: Backend> {
     surveys_left: u32,
     /// The batches whose calls needed to be kept apart.
     tangled: u32,
+    /// The batches in a row that had another thread's commands.
+    shared: u32,
     /// Whether a gate would hold the timed queue back beside another.
     is_skewed: bool,
     /// What a launch costs the device, once that has been needed.
@@ -141,6 +146,7 @@ impl<'a, B: Backend> Sampler<'a, B> {
             surveys_left: 1,
             is_skewed: false,
             tangled: 0,
+            shared: 0,
             launch_ns: None,
             batch_ns: BATCH_NS,
             load_ns,
@@ -257,6 +263,9 @@ impl<'a, B: Backend> Sampler<'a, B> {
         };
         let (batch, way, is_tangled) = loop {
             let batch = self.run(&mut order)?;
+            if self.is_in_doubt(&batch) {
+                continue;
+            }
             let way = Way::of(self.caller.backend, &batch);
             let calls = batch.recorded.iter().flat_map(|recorded| &recorded.calls);
             let is_tangled =
@@ -309,6 +318,18 @@ impl<'a, B: Backend> Sampler<'a, B> {
         }
         self.surveys_left -= u32::from(is_added);
         Ok((!is_survey).then_some(sample))
+    }
+
+    /// Tells whether a batch has commands of another thread that may not be the closure's.
+    fn is_in_doubt(&mut self, batch: &Batch) -> bool {
+        let Some(recorded) = batch.recorded.as_ref().filter(|_| self.shared < BATCHES_TO_ADOPT)
+        else {
+            return false;
+        };
+        let is_shared = recorded.has_other_thread || recorded.has_late_command;
+        self.survey.is_partial |= !is_shared && self.shared > 0;
+        self.shared = if is_shared { self.shared + 1 } else { 0 };
+        (1..BATCHES_TO_ADOPT).contains(&self.shared)
     }
 
     /// Gives the times of one call for each stretch of a batch of so many.

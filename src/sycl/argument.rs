@@ -1,23 +1,19 @@
 //! What can be passed to a kernel.
 
-use super::{Buffer, View, ViewMut, allocation::Access, element::Element, memory};
+use super::{allocation::Access, element::Element};
 use bytemuck::{NoUninit, Pod};
 use std::marker::PhantomData;
 
-/// A kernel's argument: a [`Buffer`] by reference, a view of one, a [`Matrix`](super::Matrix), a
+/// A kernel's argument: a [`Buffer`](super::Buffer) by reference, a view of one, a [`Matrix`](super::Matrix), a
 /// [`Pointer`], a number, `bool` or [`Pod`] struct by value, or [`LocalMemory`].
 pub trait Argument: Sealed {}
 
 /// A buffer or a view, of any kind of memory, that a kernel reads. Declare a parameter as
 /// `impl AsView<T>` to take both.
 pub trait AsView<T>: Argument {}
-impl<T: Pod, K: memory::Kind> AsView<T> for &Buffer<T, K> {}
-impl<T: Pod, K: memory::Kind> AsView<T> for View<'_, T, K> {}
 
 /// The same, for one that a kernel writes.
 pub trait AsViewMut<T>: Argument {}
-impl<T: Pod, K: memory::Kind> AsViewMut<T> for &mut Buffer<T, K> {}
-impl<T: Pod, K: memory::Kind> AsViewMut<T> for ViewMut<'_, T, K> {}
 
 pub trait Sealed {
     fn describe(&self) -> Described<'_>;

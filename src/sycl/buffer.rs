@@ -207,6 +207,7 @@ impl<T: Pod, K: memory::Kind> argument::Sealed for Buffer<T, K> {
 }
 
 impl<T: Pod, K: memory::Kind> Argument for &Buffer<T, K> {}
+impl<T: Pod, K: memory::Kind> argument::AsView<T> for &Buffer<T, K> {}
 impl<T: Pod, K: memory::Kind> argument::Sealed for &Buffer<T, K> {
     fn describe(&self) -> Described<'_> {
         self.as_argument(false, false)
@@ -214,6 +215,7 @@ impl<T: Pod, K: memory::Kind> argument::Sealed for &Buffer<T, K> {
 }
 
 impl<T: Pod, K: memory::Kind> Argument for &mut Buffer<T, K> {}
+impl<T: Pod, K: memory::Kind> argument::AsViewMut<T> for &mut Buffer<T, K> {}
 impl<T: Pod, K: memory::Kind> argument::Sealed for &mut Buffer<T, K> {
     fn describe(&self) -> Described<'_> {
         self.as_argument(true, true)

@@ -185,6 +185,7 @@ pub(super) fn bounded(
 }
 
 impl<T: Pod, K: memory::Kind> Argument for View<'_, T, K> {}
+impl<T: Pod, K: memory::Kind> argument::AsView<T> for View<'_, T, K> {}
 impl<T: Pod, K: memory::Kind> argument::Sealed for View<'_, T, K> {
     fn describe(&self) -> Described<'_> {
         argument::pointer::<T>(&self.address, false, self.access(false))

@@ -243,6 +243,7 @@ impl<'a, T: Pod> ViewMut<'a, T, memory::Host> {
 }
 
 impl<T: Pod, K: memory::Kind> Argument for ViewMut<'_, T, K> {}
+impl<T: Pod, K: memory::Kind> argument::AsViewMut<T> for ViewMut<'_, T, K> {}
 impl<T: Pod, K: memory::Kind> argument::Sealed for ViewMut<'_, T, K> {
     fn describe(&self) -> Described<'_> {
         argument::pointer::<T>(&self.0.address, true, self.0.access(true))

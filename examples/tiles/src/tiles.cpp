@@ -4,6 +4,11 @@
 using bf16 = sycl::ext::oneapi::bfloat16;
 using sycl_clock::matrix;
 
+// SYCL's own conversion is a call into a library, which a GPU's compiler may not inline.
+inline float widened(bf16 x) {
+  return sycl::bit_cast<float>(std::uint32_t{sycl::bit_cast<std::uint16_t>(x)} << 16U);
+}
+
 template <int Rows, int Columns>
 sycl::event gemm(sycl::queue& q, matrix<const bf16> a, matrix<const bf16> b, matrix<float> c) {
   if (a.columns != b.rows || a.rows != c.rows || b.columns != c.columns) {
@@ -19,7 +24,7 @@ sycl::event gemm(sycl::queue& q, matrix<const bf16> a, matrix<const bf16> b, mat
     for (std::size_t k = 0; k < a.columns; ++k) {
 #pragma unroll
       for (int at = 0; at < Rows * Columns; ++at) {
-        sums[at] += float(a(top + at / Columns, k)) * float(b(k, left + at % Columns));
+        sums[at] += widened(a(top + at / Columns, k)) * widened(b(k, left + at % Columns));
       }
     }
 #pragma unroll

@@ -42,7 +42,7 @@ impl Recorder for Of {
                 name: "kernel".into(),
                 spill_bytes: 0,
                 position,
-                is_of_other_thread: false,
+                is_of_other_thread: *queue == super::OTHER_THREADS_QUEUE,
                 queue: Some((1, *queue)),
                 runs: vec![Run { time, kernels: 1 }],
             });

@@ -88,3 +88,20 @@ fn work_that_a_library_does_within_its_call_counts_on_the_cpu_device() {
         assert_eq!(result.method == Method::Ungated, is_cpu);
     }
 }
+
+#[test]
+fn another_threads_kernel_counts_if_it_comes_with_every_call_and_is_named_if_it_comes_once() {
+    for (strangers, net_ns, warnings) in
+        [(0..u32::MAX, 40 * MS, vec![]), (2..3, MS, vec![Warning::UncountedWork])]
+    {
+        let mut calls = 0;
+        let work = |device: &Scripted| {
+            calls += 1;
+            strangers.contains(&calls).then(|| device.kernel_of_other_thread(40 * MS));
+            device.kernel(MS)
+        };
+        let result = Bench::new().samples(1).measure(&Script::default().start(), work).unwrap();
+        assert_eq!(result.net_ns, net_ns as f64, "{result}");
+        assert_eq!(result.warnings, [vec![Warning::FewSamples], warnings].concat());
+    }
+}
