@@ -114,7 +114,12 @@ impl Parameter {
             | (Kind::Matrix { writable: needed }, Kind::Matrix { writable }) => {
                 (writable || !needed) && (fits || element.bytes == 0)
             }
-            (Kind::Value, Kind::Value) => fits,
+            (Kind::Value, Kind::Value) => {
+                // Rust has no 16-bit float of its own, so programs pass the bits of one.
+                let bits = Element { bytes: 2, number: Some(Number::Integer) };
+                let both = [element, argument.element];
+                fits || (both.contains(&bits) && element.bytes == argument.element.bytes)
+            }
             _ => false,
         }
     }
