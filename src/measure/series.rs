@@ -66,6 +66,8 @@ const NOISY_WIDTH: f64 = 0.1;
 
 const SHORT_QUEUE: &str = ". This driver also queues only a few dozen commands, so a call with more \
     is ungated even if it never waits";
+const WHOLE_GRAPH: &str = "OpenCL times a graph as a whole, so the net time holds some of the gaps \
+    between its kernels";
 const UNTIMED: &str = "a command has no timestamps, as a prefetch or a graph on Level Zero has none. \
     The net time holds the cost of the launches within it, and leaves it out if it went to another queue";
 
@@ -281,8 +283,12 @@ impl<'a, B: Backend> Series<'a, B> {
         let unseen = caller.recorder.as_ref().err().filter(|_| has_queue).cloned();
         let room = if self.sampler.may_lack_room() { SHORT_QUEUE } else { "" };
         let unseen = unseen.map(|why| why + room);
-        let is_untimed = survey.usual_call().is_some_and(|call| call.busy.is_none());
-        let untimed = is_untimed.then(|| UNTIMED.to_owned());
+        let untimed = survey.usual_call().and_then(|call| match call.busy {
+            None => Some(UNTIMED.to_owned()),
+            _ => {
+                (call.has_graph && caller.backend.runs_on_host_cores()).then(|| WHOLE_GRAPH.into())
+            }
+        });
         let net_of = |one: &&Sample| (one.times.device_ns - one.times.floor_ns).max(0.0);
         let has_waited = last.way == Way::Waited;
         let net_samples_ns = samples.iter().map(net_of).filter(|_| has_waited).collect();

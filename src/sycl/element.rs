@@ -9,10 +9,11 @@ pub struct Element {
     pub number: Option<Number>,
 }
 
-/// The sign of an integer is left out, since C++ lets either kind be read as the other.
+/// The sign of an integer is left out, since C++ lets either kind be read as the other. The values
+/// are those of `sycl_clock_export.hpp`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Number {
-    Integer,
+    Integer = 1,
     Float,
     Bfloat,
 }

@@ -104,11 +104,33 @@ impl Parameter {
         (kind, Element { bytes: self.size as usize, number })
     }
 
+    /// The usual pairs are told apart in a few instructions, since each line of code that a launch
+    /// runs through misses the caches.
     #[inline]
     fn accepts(&self, argument: &Described) -> bool {
+        let number = argument.element.number.map_or(0, |number| number as u32);
+        let usual = match argument.kind {
+            Kind::Pointer { writable } => Some(u32::from(!writable) | number << 8),
+            Kind::Value if number == Number::Integer as u32 => Some(2),
+            Kind::Value if number == Number::Float as u32 => Some(3 | number << 8),
+            _ => None,
+        };
+        (usual == Some(self.kind) && argument.element.bytes == self.size as usize)
+            || self.accepts_otherwise(argument.kind, argument.element)
+    }
+
+    #[cold]
+    fn mismatch(&self, kernel: &str, index: usize, given: (Kind, Element)) -> Error {
+        let [cpp, rust] = [self.describe(), given].map(in_words);
+        let mismatch = format!("argument {} is {cpp} in C++, and {rust} in Rust", index + 1);
+        Error::Signature { kernel: kernel.to_owned(), mismatch }
+    }
+
+    #[cold]
+    fn accepts_otherwise(&self, given: Kind, of: Element) -> bool {
         let (kind, element) = self.describe();
-        let fits = element.fits(argument.element);
-        match (kind, argument.kind) {
+        let fits = element.fits(of);
+        match (kind, given) {
             (Kind::Pointer { writable: needed }, Kind::Pointer { writable })
             | (Kind::Pointer { writable: needed }, Kind::Matrix { writable })
             | (Kind::Matrix { writable: needed }, Kind::Matrix { writable }) => {
@@ -117,8 +139,8 @@ impl Parameter {
             (Kind::Value, Kind::Value) => {
                 // Rust has no 16-bit float of its own, so programs pass the bits of one.
                 let bits = Element { bytes: 2, number: Some(Number::Integer) };
-                let both = [element, argument.element];
-                fits || (both.contains(&bits) && element.bytes == argument.element.bytes)
+                let both = [element, of];
+                fits || (both.contains(&bits) && element.bytes == of.bytes)
             }
             _ => false,
         }
@@ -162,7 +184,7 @@ impl Returned for Event {
 /// # Safety
 /// `export` must have been made by `SYCL_CLOCK_EXPORT`, and its function must keep the contract of
 /// [`kernels!`].
-#[inline]
+#[inline(always)]
 pub unsafe fn call_export<R: Returned, const N: usize>(
     queue: &Queue,
     name: &str,
@@ -184,12 +206,7 @@ pub unsafe fn call_export<R: Returned, const N: usize>(
     for (index, (argument, parameter)) in arguments.iter().zip(parameters).enumerate() {
         let argument = argument.describe();
         if !parameter.accepts(&argument) {
-            return mismatch(format!(
-                "argument {} is {} in C++, and {} in Rust",
-                index + 1,
-                in_words(parameter.describe()),
-                in_words((argument.kind, argument.element)),
-            ));
+            return Err(parameter.mismatch(name, index, (argument.kind, argument.element)));
         }
         addresses[index] = argument.bytes.as_ptr() as usize;
         accesses[index] = argument.access;

@@ -26,9 +26,10 @@ fn warns(name: &str, warning: &str) -> bool {
 
 #[test]
 fn each_launch_and_each_kernel_of_a_graph_has_a_floor_and_all_are_gated() {
-    // Level Zero gives no records within a graph, and the result says so.
-    let is_untimed = row("graph")["hardware"]["backend"].as_str().unwrap().contains("Level Zero");
-    assert_eq!(row("graph")["unseen"].is_string(), is_untimed, "{}", row("graph"));
+    // Only CUDA gives records within a graph, and elsewhere the result says so.
+    let backend = row("graph")["hardware"]["backend"].as_str().unwrap();
+    assert_eq!(row("graph")["unseen"].is_null(), backend.contains("CUDA"), "{}", row("graph"));
+    let is_untimed = backend.contains("Level Zero");
     let of_graph = if is_untimed { 0.0 } else { 3.0 };
     for (name, count, least_floors) in
         [("many<5>", 5, 2.0), ("many<2000>", 2000, 500.0), ("graph", 1, of_graph)]
