@@ -5,6 +5,7 @@
 #include <sycl_clock_export.hpp>
 
 #include "call.hpp"
+#include "copy_rows.hpp"
 #include "device_clock.hpp"
 #include "fill.hpp"
 
@@ -142,13 +143,6 @@ void probe(sycl::queue& q, u64* out, u32 groups, u32 reads) {
     mine[2] = step;
     mine[3] = sum;
   });
-}
-
-// Copies rows of `width` bytes. Where the driver cannot, SYCL has a kernel for that, so the call is
-// here and not in the shim.
-sycl::event copy_rows(sycl::queue& q, void* to, std::size_t to_stride, const void* from,
-                      std::size_t from_stride, std::size_t width, std::size_t rows) {
-  return q.ext_oneapi_memcpy2d(to, to_stride, from, from_stride, width, rows);
 }
 
 SYCL_CLOCK_EXPORT_AS(builtin_copy_rows, copy_rows);

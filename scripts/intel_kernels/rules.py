@@ -19,13 +19,15 @@ class Card:
     driver_options: str = ""
     # Whether build/targets.rs has GEMM compiled ahead of time for it.
     is_known_to_gemm: bool = True
-    # Iris Xe has no loads and stores that bypass its caches, and gets no large GEMM tile.
+    # Iris Xe has no loads and stores that bypass its caches.
     is_gen12: bool = False
+    # The GEMM kernels with this in their names spill on it, so src/gemm/choice.rs avoids them.
+    avoided: str | None = None
 
 
 CARDS = {
-    "intel_gpu_tgllp": Card("tgllp", False, "", is_known_to_gemm=False, is_gen12=True),
-    "intel_gpu_mtl_h": Card("mtl_h", True, "", is_known_to_gemm=False),
+    "intel_gpu_tgllp": Card("tgllp", False, "", is_known_to_gemm=False, is_gen12=True, avoided="xe_tile<128, 128,"),
+    "intel_gpu_mtl_h": Card("mtl_h", True, "", is_known_to_gemm=False, avoided="xe_tile<"),
     "intel_gpu_lnl_m": Card("lnl_m", True, "8, 16, 16"),
     "intel_gpu_ptl_h": Card("ptl_h", True, "8, 16, 16", is_known_to_gemm=False),
     "intel_gpu_acm_g10": Card("acm_g10", False, "8, 8, 16"),
@@ -50,6 +52,7 @@ EXPECTED = {
         "empty",
         *(f"fill<pattern<{size}>" for size in [2, 4, 8, 16]),
         "gate",
+        "copy_words<char>",
         "pace",
         "flush",
         "spin_kernel<cycle_clock>",
@@ -90,9 +93,16 @@ def is_ever_launched(source: str, name: str) -> bool:
     return is_swept or not FOR_OTHER_DEVICES.search(name)
 
 
+def is_small_in_place_of_xe(name: str, card: Card) -> bool:
+    """The sweep has this kernel too, and that is the copy which is compiled."""
+    return card.avoided == "xe_tile<" and name.startswith("gpu_kernel<float, gpu_tile<64, 64,")
+
+
 def must_stay_in_registers(source: str, name: str, card: Card) -> bool:
-    is_too_large = card.is_gen12 and "xe_tile<128, 128," in name
-    return is_own(source) and not is_too_large and not FOR_OTHER_DEVICES.search(name)
+    if is_small_in_place_of_xe(name, card):
+        return True
+    is_avoided = card.avoided is not None and card.avoided in name
+    return is_own(source) and not is_avoided and not FOR_OTHER_DEVICES.search(name)
 
 
 def is_sound_gate(assembly: str, card: Card) -> bool:

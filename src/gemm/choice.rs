@@ -74,10 +74,18 @@ fn is_intel_gpu(device: &DeviceInfo) -> bool {
     matches!(device.api, Api::LevelZero | Api::OpenCl) && device.kind.is_gpu()
 }
 
+/// Intel's compiler makes all Xe designs spill on these.
+fn is_meteor_lake(device: &DeviceInfo) -> bool {
+    is_intel_gpu(device)
+        && ["12.70.", "12.71."].iter().any(|it| device.architecture.starts_with(it))
+}
+
 /// Lists the designs that keep a block of C in registers and suit the device, from the largest tile
 /// down. Intel GPUs get the Xe designs, since they have too few registers for the others.
 fn register_designs(device: &DeviceInfo) -> [Design; 3] {
-    if is_intel_gpu(device) && device.sub_group_sizes.contains(&XE_LANES) {
+    if is_meteor_lake(device) {
+        [Design::GpuSmall; 3]
+    } else if is_intel_gpu(device) && device.sub_group_sizes.contains(&XE_LANES) {
         [Design::XeLarge, Design::XeMedium, Design::XeSmall]
     } else {
         [Design::GpuLarge, Design::GpuMedium, Design::GpuSmall]
@@ -104,6 +112,7 @@ fn fits(device: &DeviceInfo, design: Design, precision: Precision) -> bool {
     let (work_group, local_bytes, sub_group) = match design {
         Design::Naive | Design::Cpu256 | Design::Cpu512 => (1, 0, None),
         Design::Tiled => (256, if double { 4_352 } else { 2_176 }, None),
+        Design::GpuSmall if double && is_meteor_lake(device) => return false,
         Design::GpuSmall => (128, if double { 33_792 } else { 17_408 }, None),
         Design::GpuMedium => (256, if double { 33_280 } else { 16_896 }, None),
         // These designs need over 200 registers for each work-item.
@@ -347,6 +356,17 @@ mod tests {
         assert!(auto(&arc, [8; 3], Precision::Double).unwrap_err().to_string().contains("no fp64"));
         assert_eq!(auto(&max, [4096; 3], Precision::Double).unwrap(), (Design::XeMedium, 1));
         assert_eq!(auto(&max, [4096; 3], Precision::Brain).unwrap().0, Design::Matrix8x16x16);
+    }
+
+    #[test]
+    fn integrated_gpus_get_no_design_that_spills_on_them() {
+        let xe = gpu(Api::LevelZero, 96, 64, &[8, 16, 32], [0; 3]);
+        let iris = DeviceInfo { max_work_group: 512, ..xe.clone() };
+        let meteor_lake = DeviceInfo { architecture: "12.71.4".into(), ..xe };
+        let design = |device, precision| auto(device, [4096; 3], precision).unwrap().0;
+        assert_eq!(design(&iris, Precision::Single), Design::XeSmall);
+        assert_eq!(design(&meteor_lake, Precision::Single), Design::GpuSmall);
+        assert_eq!(design(&meteor_lake, Precision::Double), Design::Tiled);
     }
 
     /// scripts/check-intel-kernels shows that these designs stay in registers, and no others.

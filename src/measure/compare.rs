@@ -164,8 +164,11 @@ fn ratio(a_ns: f64, b_ns: f64) -> f64 {
 /// Tells whether more rounds could not change the verdict, as both ends of the interval get the same
 /// one. That is stricter than a verdict, since repeated looks would otherwise turn chance into one.
 pub(super) fn is_settled(pairs: &[Pair], threshold: f64) -> bool {
-    let ends = Estimate::paired(pairs).interval.map(|end| Verdict::of(end, [end; 2], threshold));
-    pairs.len() >= FEWEST_PAIRS && ends[0] == ends[1]
+    pairs.len() >= FEWEST_PAIRS && {
+        let ends =
+            Estimate::paired(pairs).interval.map(|end| Verdict::of(end, [end; 2], threshold));
+        ends[0] == ends[1]
+    }
 }
 
 pub(super) fn check_share(name: &str, share: f64) -> Result<()> {

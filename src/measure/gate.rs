@@ -50,6 +50,7 @@ const OPENED_WITHIN: f64 = 0.25;
 /// launch has been blocked if it took this share of the gate's limit.
 const MOST_TRIED_LAUNCHES: u32 = 128;
 const BLOCKED_FOR: f64 = 0.25;
+const MOST_ROOM_TRIALS: u32 = 6;
 /// Calibration starts with this few reads, so that its first gate is short even where reads are
 /// slow.
 const FIRST_CALIBRATION_READS: u64 = 256;
@@ -175,28 +176,37 @@ pub fn facts<B: Backend>(backend: &B) -> Result<GateFacts> {
         }
     }
     if backend.may_queue_few() {
-        // A pause of the host looks the same as a block, but seldom comes twice.
-        facts.room = match room(backend, facts)? {
-            Some(first) => room(backend, facts)?.map(|second| first.max(second)),
-            None => None,
-        };
+        facts.room = room(backend, facts)?;
     }
     Ok(*backend.learned().gate.get_or_init(|| facts))
 }
 
-/// Launches empty kernels behind a gate, and counts them up to the first that blocks.
+/// Launches empty kernels behind a gate, and counts them up to the first that blocks. A pause of the
+/// host can look the same, so the count is the larger of two.
 fn room<B: Backend>(backend: &B, facts: GateFacts) -> Result<Option<u32>> {
-    let gate = backend.close_gate(facts.reads_in(TRIAL_LIMITS_NS[0]))?;
-    let (mut gate, mut longest) = (Gate { backend, closed: Some(gate) }, (0.0, 0));
-    for launches in 0..MOST_TRIED_LAUNCHES {
-        let before = backend.now();
-        backend.submit(Instrument::Empty)?;
-        let ns = nanos(backend.now() - before);
-        longest = if ns > longest.0 { (ns, launches) } else { longest };
+    let mut counts = Vec::new();
+    for _ in 0..MOST_ROOM_TRIALS {
+        let gate = backend.close_gate(facts.reads_in(TRIAL_LIMITS_NS[0]))?;
+        let (mut gate, mut slow_launch) = (Gate { backend, closed: Some(gate) }, None);
+        for launches in 0..MOST_TRIED_LAUNCHES {
+            let before = backend.now();
+            backend.submit(Instrument::Empty)?;
+            if nanos(backend.now() - before) > BLOCKED_FOR * TRIAL_LIMITS_NS[0] {
+                slow_launch = Some(launches);
+                break;
+            }
+        }
+        let held = gate.open();
+        backend.finish()?;
+        if held && slow_launch.is_none() {
+            return Ok(None);
+        }
+        counts.extend(slow_launch.filter(|_| !held));
+        if let [first, second] = counts[..] {
+            return Ok(Some(first.max(second)));
+        }
     }
-    let is_blocked = !gate.open() && longest.0 > BLOCKED_FOR * TRIAL_LIMITS_NS[0];
-    backend.finish()?;
-    Ok(is_blocked.then_some(longest.1))
+    Ok(None)
 }
 
 /// Measures how long a gate takes to read its flag once. Not every device has a clock that a kernel

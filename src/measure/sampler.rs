@@ -284,6 +284,9 @@ impl<'a, B: Backend> Sampler<'a, B> {
         if let Some(recorded) = &batch.recorded {
             self.is_skewed |= recorded.is_skewed;
             self.survey.note(recorded);
+            // On such a card the runtime batches the commands of other code's queues, unrecorded.
+            let is_own = self.caller.backend.uses().is_some() && self.gates.room().is_some();
+            self.survey.is_partial |= is_own && recorded.calls.iter().any(|call| call.has_graph);
             if is_added {
                 let tick_ns = batch.overheads.reference.stamps.counter.tick_ns;
                 self.survey.add(recorded, &readings, tick_ns);
@@ -377,7 +380,9 @@ impl<'a, B: Backend> Sampler<'a, B> {
     fn adapt(&mut self, sample: &Sample, own_ns: f64) {
         let call = self.survey.usual_call();
         let is_short = self.gates.room().is_some();
-        if is_short && !sample.gated && sample.calls > 1 {
+        let queued = call.map_or(1, |call| call.count) * sample.calls as usize;
+        let may_be_long = self.caller.backend.may_queue_few() && queued > MOST_QUEUED / 4;
+        if (is_short || may_be_long) && !sample.gated && sample.calls > 1 {
             self.largest = sample.calls.div_ceil(2);
         }
         let commands = call.map_or(0, |call| call.count).max(is_short.into());

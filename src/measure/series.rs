@@ -68,8 +68,9 @@ const SHORT_QUEUE: &str = ". This driver also queues only a few dozen commands, 
     is ungated even if it never waits";
 const WHOLE_GRAPH: &str = "OpenCL times a graph as a whole, so the net time holds some of the gaps \
     between its kernels";
-const UNTIMED: &str = "a command has no timestamps, as a prefetch or a graph on Level Zero has none. \
-    The net time holds the cost of the launches within it, and leaves it out if it went to another queue";
+const UNTIMED: &str = "a command has no timestamps, as a prefetch has none, or on Level Zero a graph \
+    or a batch. The net time holds the cost of the launches within it, and leaves it out if it went to \
+    another queue";
 
 /// A sampler and all that it has given.
 pub struct Series<'a, B: Backend> {

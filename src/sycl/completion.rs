@@ -28,6 +28,8 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(1);
 
 /// The future that awaiting an [`Event`] makes. It gives what [`Event::wait`] does, under any
 /// executor, and keeps no core busy. It is woken within about a millisecond of the command's end.
+/// On Arc B-series cards and later the driver can hold the asking thread until a kernel ends, which
+/// keeps a core busy and delays other events.
 ///
 /// ```
 /// # use sycl_clock::sycl::*;

@@ -38,24 +38,27 @@ impl EventClock {
 
     /// The start and the end of a command that has ended.
     pub fn read(&self, event: &ffi::Event) -> Result<[u64; 2]> {
-        Ok(self.read_all([event])?[0])
+        let raw = event.timestamps()?;
+        // It teaches nothing, since a host task is stamped by another clock.
+        Ok(self.corrected([[raw.start, raw.end]]).0[0])
     }
 
-    /// The same for several, which are all corrected in one way.
+    /// The same for markers, which are all corrected in one way, and show how later times must be.
     pub fn read_all<const N: usize>(&self, events: [&ffi::Event; N]) -> Result<[[u64; 2]; N]> {
         let mut all = [[0; 2]; N];
         for (pair, event) in all.iter_mut().zip(events) {
             *pair = event.timestamps().map(|raw| [raw.start, raw.end])?;
         }
-        Ok(self.corrected(all))
+        let (all, is_uncut) = self.corrected(all);
+        self.is_uncut.fetch_or(is_uncut, Ordering::Relaxed);
+        Ok(all)
     }
 
-    fn corrected<const N: usize>(&self, all: [[u64; 2]; N]) -> [[u64; 2]; N] {
-        if all.as_flattened().iter().any(|ns| ns % self.reported_tick_ns != 0) {
-            self.is_uncut.store(true, Ordering::Relaxed);
-        }
-        let is_uncut = self.is_uncut.load(Ordering::Relaxed);
-        all.map(|pair| pair.map(|ns| if is_uncut { ns } else { self.true_ns(ns) }))
+    /// Also tells whether the times needed no correction.
+    fn corrected<const N: usize>(&self, all: [[u64; 2]; N]) -> ([[u64; 2]; N], bool) {
+        let is_uncut = self.is_uncut.load(Ordering::Relaxed)
+            || all.as_flattened().iter().any(|ns| ns % self.reported_tick_ns != 0);
+        (all.map(|pair| pair.map(|ns| if is_uncut { ns } else { self.true_ns(ns) })), is_uncut)
     }
 
     /// Corrects a reported time with the counter's true rate. Before 2026, Level Zero's adapters cut the tick to
@@ -115,10 +118,9 @@ mod tests {
 
     #[test]
     fn an_adapter_that_uses_the_true_tick_is_not_corrected_again() {
-        let [old, new] = [(); 2].map(|()| clock(Api::LevelZero, 52, 19_200_000, 32));
-        assert_eq!(old.corrected([[0, 52 * 19_200_000]]), [[0, 1_000_000_000]]);
-        assert_eq!(new.corrected([[0, 1_000_000_000]]), [[0, 1_000_000_000]]);
-        assert_eq!(new.corrected([[0, 52_000_000]]), [[0, 52_000_000]]);
+        let arc = clock(Api::LevelZero, 52, 19_200_000, 32);
+        assert_eq!(arc.corrected([[0, 52 * 19_200_000]]), ([[0, 1_000_000_000]], false));
+        assert_eq!(arc.corrected([[0, 1_000_000_000]]), ([[0, 1_000_000_000]], true));
     }
 
     #[test]

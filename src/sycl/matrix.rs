@@ -210,11 +210,13 @@ impl<'a, T: Pod, K: memory::Kind> MatrixMut<'a, T, K> {
         if to.has_no_gaps() && source.has_no_gaps() {
             return self.span().copy_from(source.span);
         } else if !source.span.allocation.is_reached_by(queue)? {
-            let near = DeviceBuffer::from_slice(queue, &source.to_vec()?)?;
+            let at_home = Matrix { span: source.span.on(&source.span.allocation.home), ..source };
+            let near = DeviceBuffer::from_slice(queue, &at_home.to_vec()?)?;
             return self.copy_from(Matrix::new(&near, to.rows(), to.columns())?);
         }
-        let [to_stride, from_stride, width] =
-            [to.stride(), source.stride(), to.columns()].map(|elements| elements * size_of::<T>());
+        // Only the stride of a single row can overflow, and that is never used.
+        let [to_stride, from_stride, width] = [to.stride(), source.stride(), to.columns()]
+            .map(|elements| elements.wrapping_mul(size_of::<T>()));
         let [target, from] = [to.words[0], source.words[0]].map(|at| Pointer::new(at as *mut u8));
         self.span().submit(source.span.access(false), || {
             // SAFETY: The rows lie within the two views, and the borrows keep those apart.

@@ -146,13 +146,18 @@ void host_task(state& s) {
 }
 SYCL_CLOCK_BENCH(host_task);
 
-// At least 5 ms, in a host task that the timed queue does not wait for.
+// At least 5 ms, in a host task that has begun, and that the timed queue does not wait for.
 void side_task(state& s) {
   sycl::queue own = queue_beside(s);
   s.exec([&](sycl::queue& q) {
-    own.submit([](sycl::handler& handler) {
-      handler.host_task([] { std::this_thread::sleep_for(std::chrono::milliseconds(5)); });
+    const auto begun = std::make_shared<std::promise<void>>();
+    own.submit([&](sycl::handler& handler) {
+      handler.host_task([begun] {
+        begun->set_value();
+        std::this_thread::sleep_for(std::chrono::milliseconds(5));
+      });
     });
+    begun->get_future().wait();
     spin<100'000>(q);
   });
   own.wait();

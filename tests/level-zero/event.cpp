@@ -131,6 +131,34 @@ ze_kernel_timestamp_result_t Event::State::timestamps() const {
   return {times, times};
 }
 
+void Event::set(State state) {
+  const Command command = state.command;
+  Command promise;
+  {
+    const std::scoped_lock hold(lock_);
+    promise = command || state.signalled_by_host ? std::move(promise_) : nullptr;
+    std::swap(state_, state);
+  }
+  const auto keep = [](cl_event /*ended*/, cl_int /*status*/, void* held) {
+    const std::unique_ptr<Command> own(static_cast<Command*>(held));
+    clSetUserEventStatus(own->get(), CL_COMPLETE);
+  };
+  if (promise && command) {
+    check(cpu().driver->clSetEventCallback(command.get(), CL_COMPLETE, keep, new Command(promise)),
+          "following a command");
+  } else if (promise) {
+    clSetUserEventStatus(promise.get(), CL_COMPLETE);
+  }
+}
+
+Command Event::awaited() {
+  const std::scoped_lock hold(lock_);
+  if (!state_.command && !state_.signalled_by_host && !promise_) {
+    promise_ = Command(clCreateUserEvent(cpu().context, nullptr), clReleaseEvent);
+  }
+  return state_.command ? state_.command : promise_;
+}
+
 void* counter_based_creator() {
   ze_result_t (*const function)(ze_context_handle_t, ze_device_handle_t,
                                 const ze_event_counter_based_desc_t*, ze_event_handle_t*) =

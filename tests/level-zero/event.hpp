@@ -55,14 +55,16 @@ class Event {
   }
 
   // The v2 adapter signals an event again with no reset between.
-  void set(State state) {
-    const std::scoped_lock hold(lock_);
-    std::swap(state_, state);
-  }
+  void set(State state);
+
+  // What a command must wait for, unless the host has signalled the event. If no command is due to
+  // do so yet, it is a *promise* that ends with the next one.
+  Command awaited();
 
  private:
   mutable std::mutex lock_;
   State state_;
+  Command promise_;
 };
 
 }  // namespace stand_in

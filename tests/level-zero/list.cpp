@@ -116,7 +116,13 @@ ze_result_t create_fence(ze_command_queue_handle_t /*queue*/,
 }
 
 ze_result_t wait_for_fence(ze_fence_handle_t fence, std::uint64_t timeout_ns) {
-  return wait_if_any(object<Fence>(fence).last, timeout_ns);
+  const Command last = object<Fence>(fence).last;
+  return last ? wait_for(last, timeout_ns) : ZE_RESULT_NOT_READY;
+}
+
+ze_result_t reset_fence(ze_fence_handle_t fence) {
+  object<Fence>(fence).last = nullptr;
+  return ZE_RESULT_SUCCESS;
 }
 
 ze_result_t fence_status(ze_fence_handle_t fence) { return wait_for_fence(fence, 0); }
@@ -223,14 +229,9 @@ void List::run_on(List& other) const {
 std::vector<Command> List::commands_to_wait_for(const Events& events) const {
   std::vector<Command> commands;
   for (std::uint32_t index = 0; index < events.wait_count; ++index) {
-    const Event::State state = object<Event>(events.waits[index]).state();
-    const Command& command = state.command;
-    if (state.signalled_by_host) {
-      continue;
-    }
+    const Command command = object<Event>(events.waits[index]).awaited();
     if (!command) {
-      throw Refusal(ZE_RESULT_ERROR_UNSUPPORTED_FEATURE,
-                    "a command waits for an event that nothing is yet due to signal");
+      continue;
     }
     cl_command_queue queue = nullptr;
     check(clGetEventInfo(command.get(), CL_EVENT_COMMAND_QUEUE, sizeof(cl_command_queue),
@@ -292,7 +293,7 @@ extern "C" ze_result_t zeGetFenceProcAddrTable(ze_api_version_t /*version*/,
   pDdiTable->pfnDestroy = entry<destroy<Fence>>;
   pDdiTable->pfnHostSynchronize = entry<wait_for_fence>;
   pDdiTable->pfnQueryStatus = entry<fence_status>;
-  pDdiTable->pfnReset = nothing_to_do;
+  pDdiTable->pfnReset = entry<reset_fence>;
   return ZE_RESULT_SUCCESS;
 }
 

@@ -1,6 +1,7 @@
 //! What sets one card apart from another. Each test chooses its own card.
 
 use crate::{MS, child, queue};
+use serde_json::Value;
 use std::{
     pin::pin,
     process::Command,
@@ -106,9 +107,10 @@ fn a_rate_beyond_the_memorys_is_impossible() {
 fn a_short_ring_holds_the_host_only_while_its_length_is_found() {
     let said = reports(
         "iris-xe",
-        &["tests/level-zero/sycl/events.cpp", "--filter=with_event", "--samples=30"],
+        &["tests/level-zero/sycl/events.cpp", "--filter=with_event", "--samples=100"],
     );
-    assert!((1..=2).contains(&said.matches("a full ring").count()), "{said}");
+    // That takes up to six trials.
+    assert!((2..=6).contains(&said.matches("a full ring").count()), "{said}");
 }
 
 #[test]
@@ -122,6 +124,21 @@ fn a_call_longer_than_the_ring_is_not_said_to_wait() {
             result.method == method && !result.warnings.contains(&Warning::Ungated),
             "{result}"
         );
+    }
+}
+
+#[test]
+#[ignore = "needs the stand-in driver"]
+fn work_that_the_runtime_batches_on_another_queue_is_counted_or_named() {
+    for (immediate, is_counted) in [(None, true), (Some("0"), false)] {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_sycl-clock"));
+        command.args(["run", "tests/cli/misleading.cpp", "--filter=side_queue", "--format=json"]);
+        command.envs(card("iris-xe", "")).env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
+        command.envs(immediate.map(|value| ("UR_L0_USE_IMMEDIATE_COMMANDLISTS", value)));
+        let json: Value = serde_json::from_slice(&command.output().unwrap().stdout).unwrap();
+        let row = &json["results"][0];
+        let is_named = row["warnings"].to_string().contains("uncounted_work");
+        assert!(if is_counted { row["net_ns"].as_f64() > Some(495e3) } else { is_named }, "{row}");
     }
 }
 

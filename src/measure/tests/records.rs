@@ -105,3 +105,8 @@ fn another_threads_kernel_counts_if_it_comes_with_every_call_and_is_named_if_it_
         assert_eq!(result.warnings, [vec![Warning::FewSamples], warnings].concat());
     }
 }
+
+#[test]
+fn a_comparison_without_a_pair_of_samples_that_count_is_not_settled() {
+    assert!(!crate::measure::compare::is_settled(&[], 0.01));
+}

@@ -94,6 +94,14 @@ void specialization_constants(state& s) {
 }
 SYCL_CLOCK_BENCH(test<specialization_constants>);
 
+void rectangular_copy(state& s) {
+  const int* const x = s.upload(std::vector{1, 2, 3, 4, 5, 6});
+  std::vector<int> right(4);
+  s.queue().ext_oneapi_copy2d(x + 1, 3, right.data(), 2, 2, 2).wait();
+  s.check(right == std::vector{2, 3, 5, 6}, "the block is wrong");
+}
+SYCL_CLOCK_BENCH(test<rectangular_copy>);
+
 // SYCL links a library of its own to a kernel that converts to bf16.
 void linked_library(state& s) {
   float* const x = s.alloc<float>(1);

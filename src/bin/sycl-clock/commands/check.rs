@@ -110,6 +110,10 @@ fn check<B: Backend>(backend: &B, reads: u32, device: Value) -> Result<(Document
             if passes(reading) { Cell::Good("ok".into()) } else { Cell::Bad("off".into()) };
         errors.row([
             ("truth", Cell::Time(reading.truth_ns)),
+            (
+                "it moved by",
+                Some(reading.truth_error_ns).filter(|&ns| ns > 0.0).map_or(Cell::Empty, Cell::Time),
+            ),
             ("host + wait", error(reading.host_ns)),
             ("two markers", error(reading.markers_ns)),
             ("1 versus 100", error(reading.slope_ns)),

@@ -50,6 +50,9 @@ impl Process {
         let (socket, theirs) = UnixStream::pair()?;
         let mut command = Command::new(env::current_exe()?);
         command.arg("worker").arg(library).args(device.map(|name| format!("--device={name}")));
+        // On an Iris Xe the runtime would batch the commands of a file's own queues, which hides them.
+        const IMMEDIATE: &str = "UR_L0_USE_IMMEDIATE_COMMANDLISTS";
+        command.env(IMMEDIATE, env::var_os(IMMEDIATE).unwrap_or("1".into()));
         // With these set, the runtime keeps what its JIT builds, which is most of a short run's
         // time. But DPC++ 2025.3 then crashes on a kernel that it links its bf16 library to.
         let has_bf16 =

@@ -48,8 +48,9 @@ fn a_queue_waits_for_an_event_of_another_context() {
 
 /// Copies from one card to the other while the source is busy, and tells whether the host waited.
 fn copy_waits() -> bool {
+    // With profiling, a question about a running kernel could wait for it.
     let [one, other] = <[_; 2]>::try_from(sycl::devices().unwrap()).unwrap();
-    let [one, other] = [one, other].map(|device| Queue::new(&device).unwrap());
+    let [one, other] = [one, other].map(|device| Queue::without_profiling(&device).unwrap());
     let [mut from, mut to] = [&one, &other].map(|queue| DeviceBuffer::zeroed(queue, 4).unwrap());
     let mut shared = SharedBuffer::<f32>::zeroed(&one, 4).unwrap();
     assert!(matches!(shared.view_mut(..).unwrap().on(&other).fill(1.0), Err(Error::WrongQueue)));

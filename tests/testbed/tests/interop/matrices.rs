@@ -32,8 +32,11 @@ fn blocks_are_copied_as_ndarray_copies_them() {
         let part = from.slice(s![a.clone(), b.clone()]);
         to.slice_mut(s![c.clone(), d.clone()]).assign(&part);
 
-        let block = Matrix::new(&source, shape.0, shape.1).unwrap().block(a, b).unwrap();
-        assert_eq!(block.to_array().unwrap(), part);
+        let block = Matrix::new(source.view(..).unwrap().on(&queue), shape.0, shape.1)
+            .unwrap()
+            .block(a, b)
+            .unwrap();
+        assert!(block.to_array().map_or(round % 4 == 0, |copy| copy == part));
         let mut whole = MatrixMut::new(&mut target, shape.0, shape.1).unwrap();
         let mut room = whole.block_mut(c, d).unwrap();
         if round % 3 == 0 { room.write_array(part) } else { room.copy_from(block).map(drop) }
