@@ -26,7 +26,9 @@ class Card:
 
 
 CARDS = {
-    "intel_gpu_tgllp": Card("tgllp", False, "", is_known_to_gemm=False, is_gen12=True, avoided="xe_tile<128, 128,"),
+    "intel_gpu_tgllp": Card(
+        "tgllp", False, "", is_known_to_gemm=False, is_gen12=True, avoided="xe_tile<128, 128,"
+    ),
     "intel_gpu_mtl_h": Card("mtl_h", True, "", is_known_to_gemm=False, avoided="xe_tile<"),
     "intel_gpu_lnl_m": Card("lnl_m", True, "8, 16, 16"),
     "intel_gpu_ptl_h": Card("ptl_h", True, "8, 16, 16", is_known_to_gemm=False),
