@@ -48,16 +48,20 @@ fn a_queue_waits_for_an_event_of_another_context() {
 
 /// Copies from one card to the other while the source is busy, and tells whether the host waited.
 fn copy_waits() -> bool {
+    // Each tile of a card may be a device, so the first and the last lie on different cards.
+    let devices = sycl::devices().unwrap();
     // With profiling, a question about a running kernel could wait for it.
-    let [one, other] = <[_; 2]>::try_from(sycl::devices().unwrap()).unwrap();
-    let [one, other] = [one, other].map(|device| Queue::without_profiling(&device).unwrap());
+    let [one, other] =
+        [0, devices.len() - 1].map(|at| Queue::without_profiling(&devices[at]).unwrap());
     let [mut from, mut to] = [&one, &other].map(|queue| DeviceBuffer::zeroed(queue, 4).unwrap());
     let mut shared = SharedBuffer::<f32>::zeroed(&one, 4).unwrap();
     assert!(matches!(shared.view_mut(..).unwrap().on(&other).fill(1.0), Err(Error::WrongQueue)));
     let is_reached = other.reaches(&one).unwrap();
     assert_eq!(unsafe { touch_once(&other, &mut from) }.is_ok(), is_reached);
 
-    spin(&one, 10 * WHILE).unwrap();
+    let busy = Queue::new(one.device()).unwrap();
+    spin(&busy, 10 * WHILE).unwrap();
+    one.wait_for(&busy.barrier().unwrap()).unwrap();
     let fill = from.fill(3.0).unwrap();
     to.copy_from(&from).unwrap();
     let waited = fill.is_complete().unwrap();
