@@ -1,15 +1,11 @@
 //! Builds the observer, the library that sees a program's commands from inside its process, and for
 //! the command its two companions. src/observer embeds the files.
 
+use crate::native::{Result, compiler, in_parallel, includes, out_dir};
 use std::{
-    env,
-    error::Error,
-    fs,
+    env, fs,
     path::{Path, PathBuf},
-    process::Command,
 };
-
-type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const SOURCES: &str = "cpp/observer";
 const RECORDS: &str = "src/observer/record.rs";
@@ -37,7 +33,7 @@ pub fn build(sycl_headers: Option<PathBuf>) -> Result<()> {
 fn compile_all(sycl_headers: Option<PathBuf>) -> Result<()> {
     println!("cargo::rerun-if-changed={SOURCES}");
     println!("cargo::rerun-if-changed={RECORDS}");
-    let out = PathBuf::from(env::var("OUT_DIR")?);
+    let out = out_dir();
     // Only the header that this generates is used, since the records are plain structs.
     let _ = cxx_build::bridge(RECORDS);
     let mut flags =
@@ -63,33 +59,31 @@ fn compile_all(sycl_headers: Option<PathBuf>) -> Result<()> {
     let floor = floor.iter().map(|name| format!("#include \"{SOURCES}/floor/{name}.cpp\"\n"));
     fs::write(out.join("floor.cpp"), floor.collect::<String>())?;
     fs::write(out.join("observer.cpp"), observer)?;
-    let compiler = cc::Build::new().cpp(true).opt_level(2).debug(false).try_get_compiler()?;
-    let compile = |source: &Path, name: &str| {
-        let mut command = compiler.to_command();
+    let compile = |source: &Path, name: &str, flags: &[&[&str]]| -> Result<_> {
+        let mut command = compiler(2)?;
         command.arg(format!("@{}", out.join("observer.flags").display()));
-        command.arg(source).arg("-o").arg(out.join(name));
-        command
+        command.arg(source).arg("-s").arg("-o").arg(out.join(name)).args(flags.concat());
+        Ok(command)
     };
     // If the system's libstdc++ is loaded before the runtime's own, the CPU device can vanish.
     let linking = ["-pthread", "-ldl", "-static-libstdc++", "-static-libgcc", "-Wl,--gc-sections"];
     // Drivers call the observer until the very end, so it must stay loaded.
-    run(compile(&out.join("observer.cpp"), "libsycl_clock_observer.so")
-        .args(linking)
-        .args(["-shared", "-s", "-Wl,-z,nodelete,-z,defs"])
-        .arg(format!("-Wl,--version-script={SOURCES}/exports.map")))?;
-    println!("cargo::rustc-cfg=has_observer");
-    if !cfg!(feature = "cli") {
-        return Ok(());
+    let script = format!("-Wl,--version-script={SOURCES}/exports.map");
+    let shared = ["-shared", "-Wl,-z,nodelete,-z,defs", &script];
+    let mut commands = vec![compile(
+        &out.join("observer.cpp"),
+        "libsycl_clock_observer.so",
+        &[&linking, &shared],
+    )?];
+    if cfg!(feature = "cli") {
+        commands.push(compile(&out.join("floor.cpp"), "sycl-clock-floor", &[&linking])?);
+        let bare = ["-shared", "-nostdlib", "-fno-exceptions", "-fno-stack-protector"];
+        let starter = Path::new(SOURCES).join("starter/starter.cpp");
+        commands.push(compile(&starter, "libsycl_clock_starter.so", &[&bare])?);
     }
-    run(compile(&out.join("floor.cpp"), "sycl-clock-floor").args(linking).arg("-s"))?;
-    let starter = Path::new(SOURCES).join("starter/starter.cpp");
-    run(compile(&starter, "libsycl_clock_starter.so").args([
-        "-shared",
-        "-nostdlib",
-        "-s",
-        "-fno-exceptions",
-        "-fno-stack-protector",
-    ]))
+    in_parallel(commands)?;
+    println!("cargo::rustc-cfg=has_observer");
+    Ok(())
 }
 
 /// Where the drivers' headers are looked for. Those that scripts/with-sycl installs come first, since
@@ -123,26 +117,4 @@ fn header_folders(sycl_headers: Option<PathBuf>) -> Vec<PathBuf> {
     }
     folders.retain(|folder| folder.is_dir());
     folders
-}
-
-/// Gives a line of C++ that includes it for each source file of a folder. One unit then holds them
-/// all, since parsing headers is most of the cost of each.
-pub fn includes(folder: &str) -> Result<String> {
-    let mut includes = Vec::new();
-    for entry in fs::read_dir(folder)? {
-        let path = entry?.path();
-        if path.extension().is_some_and(|extension| extension == "cpp") {
-            includes.push(format!("#include {path:?}\n"));
-        }
-    }
-    includes.sort();
-    Ok(includes.concat())
-}
-
-fn run(command: &mut Command) -> Result<()> {
-    let output = command.output().map_err(|error| format!("cannot run {command:?}: {error}"))?;
-    if output.status.success() {
-        return Ok(());
-    }
-    Err(format!("{command:?} failed:\n{}", String::from_utf8_lossy(&output.stderr)).into())
 }

@@ -27,6 +27,7 @@
 //! ```
 
 #![deny(unsafe_code)]
+#![cfg_attr(docsrs, feature(doc_cfg))]
 
 // The layers, from the lowest up. Each uses only those before it, as docs/architecture.md explains.
 mod base;
@@ -55,6 +56,22 @@ pub mod profile;
 pub mod gemm;
 #[cfg(feature = "workloads")]
 pub mod workload;
+
+/// What the command and the Python package need beyond the API. It is no part of the promise.
+#[doc(hidden)]
+#[allow(missing_docs)]
+pub mod private {
+    #[cfg(feature = "cli")]
+    pub use crate::base::{build_facts, saving, text};
+    #[cfg(any(feature = "sycl", feature = "cuda"))]
+    pub use crate::observer::wheels::{offer_cpu_driver, use_wheels_in};
+    #[cfg(feature = "sycl")]
+    pub use crate::sycl::{
+        device::offer_layer,
+        runtime::{only_one as only_one_runtime, prefer as prefer_runtime},
+    };
+    pub use crate::timing::whereabouts::nearness_of_work;
+}
 
 pub use backend::{Backend, Hardware, health::Conditions};
 pub use base::{

@@ -22,14 +22,8 @@ const LIBRARY: &[&[&str]] = &[
     &["gemm"],
     &["workload"],
 ];
-const COMMAND: &[&[&str]] = &[
-    &["build_facts", "saving", "text"],
-    &["args", "status"],
-    &["output"],
-    &["build"],
-    &["program", "worker"],
-    &["commands"],
-];
+const COMMAND: &[&[&str]] =
+    &[&["args", "status"], &["output"], &["build"], &["program", "worker"], &["commands"]];
 
 /// The path of a module or an item from the crate's root, such as `["measure", "bench", "Bench"]`.
 type ModulePath = Vec<String>;
@@ -100,10 +94,7 @@ impl Crate {
             (BTreeMap::new(), vec![(ModulePath::new(), root.to_owned())]);
         while let Some((module, file)) = unread.pop() {
             let mut names = Names::default();
-            // The files that the command takes from the library are checked there.
-            names.visit_file(
-                &syn::parse_file(&fs::read_to_string(file).unwrap_or_default()).unwrap(),
-            );
+            names.visit_file(&syn::parse_file(&fs::read_to_string(file).unwrap()).unwrap());
             for child in &names.children {
                 let child = [&module[..], std::slice::from_ref(child)].concat();
                 let path = root.with_file_name(child.join("/"));

@@ -1,13 +1,15 @@
 // Fills memory with a pattern of bytes.
 //
-// Under Level Zero, SYCL's `fill` is a kernel, so only a SYCL compiler can build a call of it. That
-// is why it is here and not in the shim.
+// SYCL's `fill` holds a kernel for Level Zero, which only DPC++ can build and launch. So Level Zero
+// gets a kernel of this file, and so does every device in a build by another compiler.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <sycl/sycl.hpp>
+
+#include "launch.hpp"
 
 namespace sycl_clock::instruments {
 
@@ -18,10 +20,31 @@ struct alignas(Size) pattern {
 };
 
 template <std::size_t Size>
+struct fill_kernel {
+  static void run(sycl::id<1> i, pattern<Size>* to, std::uint64_t low, std::uint64_t high,
+                  std::size_t count) {
+    const std::uint64_t words[] = {low, high};
+    pattern<Size> value;
+    std::memcpy(&value, words, Size);
+    if (i < count) {
+      to[i] = value;
+    }
+  }
+};
+
+template <std::size_t Size>
 sycl::event fill_with(sycl::queue& q, void* to, const void* bytes, std::size_t count) {
-  pattern<Size> value;
-  std::memcpy(&value, bytes, Size);
-  return q.fill(to, value, count);
+#ifdef SYCL_LANGUAGE_VERSION
+  if (q.get_backend() != sycl::backend::ext_oneapi_level_zero) {
+    pattern<Size> value;
+    std::memcpy(&value, bytes, Size);
+    return q.fill(to, value, count);
+  }
+#endif
+  std::uint64_t words[2] = {};
+  std::memcpy(words, bytes, Size);
+  return parallel_for<fill_kernel<Size>>(q, sycl::range<1>(rounded(count)),
+                                         static_cast<pattern<Size>*>(to), words[0], words[1], count);
 }
 
 // Writes `count` copies of the `size` bytes at `bytes`, which the host holds.

@@ -8,6 +8,7 @@
 #include "copy_rows.hpp"
 #include "device_clock.hpp"
 #include "fill.hpp"
+#include "launch.hpp"
 
 namespace sycl_clock::instruments {
 
@@ -19,16 +20,16 @@ constexpr u32 kStalledReads = 1U << 20;
 // A probe takes the smallest of this many steps of the clock, since one read can skip ticks.
 constexpr u32 kProbedSteps = 16;
 
-struct empty_kernel {
-  void operator()() const {}
+struct empty {
+  static void run() {}
 };
 
-sycl::event empty(sycl::queue& q) { return q.single_task(empty_kernel{}); }
-
+#if defined(__SYCL_DEVICE_ONLY__) && defined(__SPIR__)
 namespace intel = sycl::ext::intel::experimental;
 namespace oneapi = sycl::ext::oneapi::experimental;
 using level = oneapi::cache_level;
 using bypass = intel::cache_control<intel::cache_mode::uncached, level::L1, level::L2, level::L3>;
+#endif
 
 // Reads a value that the host may change while the kernel runs.
 //
@@ -60,47 +61,48 @@ inline void set_for_host(u64* address) {
 // Holds the queue until the host sets `*opened`. The limit makes it a plain delay on
 // a device that does not see the host's write, and keeps a waiting host from deadlocking.
 // It sets `*has_ended`, since Intel's driver may wait for a kernel whose event it is asked about.
-sycl::event gate(sycl::queue& q, const u64* opened, u64* has_ended, u64 most_reads) {
-  return q.single_task([=] {
-    const u64* const flag = opened;
-    for (u64 read = 0; read < most_reads && read_from_host(flag) == 0; ++read) {
+struct gate {
+  static void run(const u64* opened, u64* has_ended, u64 most_reads) {
+    for (u64 read = 0; read < most_reads && read_from_host(opened) == 0; ++read) {
     }
     set_for_host(has_ended);
-  });
-}
+  }
+};
 
 // Runs a chain of steps that each need the one before. Its time depends on the cores' clock rate
 // and on nothing else, so it shows when that rate changes.
-sycl::event pace(sycl::queue& q, u64* sink, u32 steps) {
-  return q.single_task([=] {
+struct pace {
+  static void run(u64* sink, u32 steps) {
     u32 value = steps;
     for (u32 step = 0; step < steps; ++step) {
       value = value * value + step;
     }
     *sink = value;
-  });
-}
+  }
+};
 
 // Evicts the caches by reading, which leaves no dirty lines for the next kernel to write back. The
 // first run writes words that look random, since a card that compresses memory reads little of
 // zeros.
-void flush(sycl::queue& q, u64* words, std::size_t count) {
-  q.parallel_for(sycl::range<1>(count), [=](sycl::id<1> i) {
+struct flush {
+  static void run(sycl::id<1> i, u64* words, std::size_t count) {
     constexpr u64 kOdd = 0x9E37'79B9'7F4A'7C15;
     const u64 mixed = (i[0] + 1) * kOdd;
     const u64 word = (mixed ^ (mixed >> 32U)) * kOdd;
-    if (words[i] != word) {
+    if (i < count && words[i] != word) {
       words[i] = word;
     }
-  });
-}
+  }
+
+  static void submit(sycl::queue& q, u64* words, std::size_t count) {
+    parallel_for<flush>(q, sycl::range<1>(rounded(count)), words, count);
+  }
+};
 
 // Runs until the clock has advanced by `ticks`, which makes a kernel of known duration.
 template <class Clock>
 struct spin_kernel {
-  u64 ticks;
-
-  void operator()() const {
+  static void run(u64 ticks) {
     const u64 start = Clock::now();
     u64 last = start;
     for (u32 stalled = 0; last - start < ticks && stalled < kStalledReads;) {
@@ -111,16 +113,11 @@ struct spin_kernel {
   }
 };
 
-template <class Clock>
-sycl::event spin(sycl::queue& q, u64 ticks) {
-  return q.single_task(spin_kernel<Clock>{ticks});
-}
-
 // Each work-group writes four values: its first timestamp, the ticks that `reads` more took, the
 // smallest step seen, and a sum that keeps the reads from being optimised away.
 template <class Clock>
-void probe(sycl::queue& q, u64* out, u32 groups, u32 reads) {
-  q.parallel_for(sycl::nd_range<1>(groups, 1), [=](sycl::nd_item<1> item) {
+struct probe {
+  static void run(sycl::nd_item<1> item, u64* out, u32 reads) {
     const u64 first = Clock::now();
     u64 sum = 0;
     u64 last = first;
@@ -142,18 +139,32 @@ void probe(sycl::queue& q, u64* out, u32 groups, u32 reads) {
     mine[1] = last - first;
     mine[2] = step;
     mine[3] = sum;
-  });
-}
+  }
+
+  static void submit(sycl::queue& q, u64* out, u32 groups, u32 reads) {
+    parallel_for<probe>(q, sycl::nd_range<1>(groups, 1), out, reads);
+  }
+};
+
+// It makes a function of a task's `run`, which takes the queue and the same parameters.
+template <class Kernel, class Run = decltype(Kernel::run)>
+struct task;
+template <class Kernel, class... Parameters>
+struct task<Kernel, void(Parameters...)> {
+  static sycl::event submit(sycl::queue& q, Parameters... arguments) {
+    return single_task<Kernel>(q, arguments...);
+  }
+};
 
 SYCL_CLOCK_EXPORT_AS(builtin_copy_rows, copy_rows);
-SYCL_CLOCK_EXPORT_AS(builtin_empty, empty);
+SYCL_CLOCK_EXPORT_AS(builtin_empty, task<empty>::submit);
 SYCL_CLOCK_EXPORT_AS(builtin_fill, fill);
-SYCL_CLOCK_EXPORT_AS(builtin_gate, gate);
-SYCL_CLOCK_EXPORT_AS(builtin_pace, pace);
-SYCL_CLOCK_EXPORT_AS(builtin_flush, flush);
-SYCL_CLOCK_EXPORT_AS(builtin_spin_nanoseconds, spin<nanosecond_clock>);
-SYCL_CLOCK_EXPORT_AS(builtin_spin_cycles, spin<cycle_clock>);
-SYCL_CLOCK_EXPORT_AS(builtin_probe_nanoseconds, probe<nanosecond_clock>);
-SYCL_CLOCK_EXPORT_AS(builtin_probe_cycles, probe<cycle_clock>);
+SYCL_CLOCK_EXPORT_AS(builtin_gate, task<gate>::submit);
+SYCL_CLOCK_EXPORT_AS(builtin_pace, task<pace>::submit);
+SYCL_CLOCK_EXPORT_AS(builtin_flush, flush::submit);
+SYCL_CLOCK_EXPORT_AS(builtin_spin_nanoseconds, task<spin_kernel<nanosecond_clock>>::submit);
+SYCL_CLOCK_EXPORT_AS(builtin_spin_cycles, task<spin_kernel<cycle_clock>>::submit);
+SYCL_CLOCK_EXPORT_AS(builtin_probe_nanoseconds, probe<nanosecond_clock>::submit);
+SYCL_CLOCK_EXPORT_AS(builtin_probe_cycles, probe<cycle_clock>::submit);
 
 }  // namespace sycl_clock::instruments

@@ -2,11 +2,11 @@
 
 use crate::{
     outcome::Outcome,
-    queue::{Queue, either},
+    queue::{Queue, call, either},
 };
 use pyo3::{exceptions::PyValueError, prelude::*};
 use std::time::Duration;
-use sycl_clock::{Cache, Error, Result};
+use sycl_clock::Cache;
 
 /// The engine's settings.
 #[pyclass(frozen, module = "sycl_clock._native")]
@@ -77,12 +77,6 @@ impl Bench {
         })?;
         Ok(Outcome::of_two(names, comparison))
     }
-}
-
-/// Calls a Python function. A function that is written in C would not notice Ctrl-C by itself.
-fn call(function: &Py<PyAny>) -> Result<()> {
-    Python::attach(|py| py.check_signals().and_then(|()| function.bind(py).call0().map(drop)))
-        .map_err(Error::other)
 }
 
 fn budget(ms: f64) -> PyResult<Duration> {

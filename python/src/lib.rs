@@ -23,11 +23,13 @@ mod _native {
         queue::Queue,
     };
 
-    /// The library that starts SYCL is imported after this module, and before any queue is timed.
-    #[pymodule_init]
-    fn init(_module: &pyo3::Bound<'_, pyo3::types::PyModule>) -> pyo3::PyResult<()> {
+    /// Readies the process for a library that has yet to start SYCL. `libraries` is the folder in
+    /// which pip puts those of Intel's wheels.
+    #[pyo3::pyfunction]
+    fn prepare(libraries: std::path::PathBuf) {
+        sycl_clock::private::use_wheels_in(&libraries);
+        sycl_clock::private::offer_cpu_driver();
         #[cfg(feature = "sycl")]
-        sycl_clock::sycl::offer_layer();
-        Ok(())
+        sycl_clock::private::offer_layer();
     }
 }

@@ -48,6 +48,12 @@ pub fn detached<T: Send>(py: Python, on_cuda: bool, work: impl FnOnce() -> T + S
     })
 }
 
+/// Calls a Python function. A function that is written in C would not notice Ctrl-C by itself.
+pub fn call(function: &Py<PyAny>) -> Result<()> {
+    Python::attach(|py| py.check_signals().and_then(|()| function.bind(py).call0().map(drop)))
+        .map_err(Error::other)
+}
+
 /// Holds something of a back end, lends it to one user at a time, and drops it without Python's
 /// lock.
 pub struct Held<S: Send, C: Send> {
@@ -118,6 +124,12 @@ impl Queue {
         Ok(Self(Held::new(Either::Cuda(detached(py, true, adopt).map_err(raised)?))))
     }
 
+    /// Calls `work` once, and tells what `sycl_clock::private::nearness_of_work` does.
+    fn nearness(&self, py: Python, work: Py<PyAny>) -> PyResult<Option<(u8, u32)>> {
+        let nearness = |backend: &mut Backend| either!(backend, it => sycl_clock::private::nearness_of_work(it, || call(&work)));
+        self.0.with(py, nearness)
+    }
+
     fn close(&self, py: Python) {
         self.0.close(py);
     }
@@ -125,8 +137,9 @@ impl Queue {
 
 #[cfg(feature = "sycl")]
 fn adopt_sycl(address: usize) -> Result<Backend> {
-    // SAFETY: `_queues.py` takes the address from a live queue of dpctl or PyTorch, and has checked
-    // that their runtime is ours. The docs forbid other threads to use the queue meanwhile.
+    sycl_clock::private::only_one_runtime()?;
+    // SAFETY: `_queues.py` takes the address from a live queue of dpctl or PyTorch, whose runtime is
+    // the process's only one. The docs forbid other threads to use the queue meanwhile.
     Ok(Either::Sycl(unsafe { Sycl::adopt(address as _) }?))
 }
 

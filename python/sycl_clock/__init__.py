@@ -4,10 +4,9 @@
 result, and `timed_regions` times a stretch of a program.
 """
 
-from . import _runtime
+from . import _start
 
-# This must come before the native module, which loads the SYCL runtime.
-_runtime.prepare()
+_start.prepare()
 
 from ._bench import compare, do_bench, measure
 from ._regions import Lap, Regions, timed_regions

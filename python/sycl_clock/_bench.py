@@ -58,7 +58,7 @@ def measure(
         bytes=bytes,
     )
     title = getattr(fn, "__name__", "fn") if name is None else name
-    return Measurement(_run(queue, lambda on: bench.measure(on, title, fn, setup), fn))
+    return Measurement(_run(queue, lambda on: bench.measure(on, title, fn, setup), fn, setup=setup))
 
 
 def compare(
@@ -166,7 +166,10 @@ def _quantile(ordered: list[float], share: float) -> float:
 
 
 def _run(
-    queue: object, engine: Callable[[_native.Queue], _native.Outcome], *functions: object
+    queue: object,
+    engine: Callable[[_native.Queue], _native.Outcome],
+    *functions: _Work,
+    setup: _Work | None = None,
 ) -> _native.Outcome:
     """Runs the engine with the queue as the current one, and issues its warnings to our caller."""
     for function in functions:
@@ -175,7 +178,14 @@ def _run(
                 f"a {type(function).__name__} cannot be called: pass a function, as in "
                 "lambda: kernel(x), and not its result"
             )
-    target = _queues.find(queue)
+
+    def work() -> None:
+        if setup is not None:
+            setup()
+        for function in functions:
+            function()
+
+    target = _queues.find(queue, work)
     with target.as_current(), target.adopt() as adopted:
         outcome = engine(adopted)
     for advice in outcome.advice:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from typing import Any
 
-from . import _native, _runtime
+from . import _native
 
 # CUDA's handles of the default stream, which is never destroyed, and of each thread's own.
 _DEFAULT_STREAMS = (0, 1)
@@ -44,7 +44,6 @@ class Target:
 def _adopt(target: Target) -> _native.Queue:
     if target.cuda_device is not None:
         return _native.Queue.cuda(target.cuda_device, target.handle)
-    _runtime.check_loaded()
     return _native.Queue.sycl(target.handle)
 
 
@@ -62,10 +61,12 @@ atexit.register(_kept.cache_clear)
 atexit.register(_of_dpctl.cache_clear)
 
 
-def find(queue: object) -> Target:
-    """Gives the target behind a library's queue, or the current one for `None`."""
+def find(queue: object, work: Callable[[], object] | None = None) -> Target:
+    """Gives the target behind a library's queue. For `None` it gives the current one, and `work`
+    may be called to choose among those of several libraries.
+    """
     if queue is None:
-        return _current()
+        return _current(work)
     dpctl, torch, cupy = map(sys.modules.get, ("dpctl", "torch", "cupy"))
     if dpctl and isinstance(queue, dpctl.SyclQueue):
         return _of_dpctl(queue)
@@ -91,7 +92,7 @@ def find(queue: object) -> Target:
     )
 
 
-def _current() -> Target:
+def _current(work: Callable[[], object] | None) -> Target:
     dpctl, torch, cupy = map(sys.modules.get, ("dpctl", "torch", "cupy"))
     queues = {}
     if dpctl and dpctl.get_num_devices():
@@ -101,14 +102,25 @@ def _current() -> Target:
             queues[f"torch.{kind}"] = library.current_stream()
     if cupy and cupy.cuda.is_available():
         queues["cupy"] = cupy.cuda.get_current_stream()
-    targets = set(map(find, queues.values()))
+    targets = list(dict.fromkeys(map(find, queues.values())))
     if not targets:
         raise RuntimeError(
             "there is no current queue, since none of dpnp, PyTorch and CuPy is both imported and "
             "has a device. If dpnp finds none, import sycl_clock before it"
         )
-    if len(targets) > 1:
-        raise ValueError(
-            f"{' and '.join(queues)} have different current queues: say which to time with queue="
-        )
-    return targets.pop()
+    if len(targets) == 1:
+        return targets[0]
+    used = {}
+    if work is not None:
+        for target in targets:
+            with target.adopt() as adopted:
+                if seen := adopted.nearness(work):
+                    used[target] = seen
+    devices = {(target.cuda_device, device) for target, (_, device) in used.items()}
+    if len(devices) == 1:
+        return max(used, key=used.__getitem__)
+    why = ", and the function uses more than one" if used else ", and no work was seen on any"
+    raise ValueError(
+        f"{' and '.join(queues)} have different current queues{why if work else ''}: say which to "
+        "time with queue="
+    )

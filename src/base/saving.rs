@@ -1,4 +1,4 @@
-//! Writes a file whole or not at all. The command compiles this file too.
+//! Writes a file whole or not at all.
 
 use std::{
     fs::{self, File, Permissions},

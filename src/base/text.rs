@@ -1,4 +1,4 @@
-//! Keeps a user's text from acting as anything but text. The command compiles this file too.
+//! Keeps a user's text from acting as anything but text.
 
 /// Whether a character would break a line, steer a terminal or change the direction of writing.
 pub fn steers(c: char) -> bool {

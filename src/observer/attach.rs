@@ -3,7 +3,10 @@
 //! CUPTI and Level Zero's tracer can start at any time. OpenCL's loader takes its layers from a
 //! variable, once, so the observer is named there while the crate starts SYCL.
 
-use super::record::{Api, Request, Tag};
+use super::{
+    record::{Api, Request, Tag},
+    wheels,
+};
 use libloading::Library;
 use rustix::{
     fs::{MemfdFlags, memfd_create},
@@ -11,6 +14,7 @@ use rustix::{
 };
 use std::{
     env,
+    error::Error,
     ffi::{CString, OsString, c_char},
     fs::{self, File},
     io::Write,
@@ -42,28 +46,34 @@ pub fn attached() -> Result<&'static Attached, String> {
     ATTACHED.as_ref().map_err(String::clone)
 }
 
+/// Loads a shared library that this program carries, and gives a path by which others can too.
+///
+/// # Safety
+/// Its constructors must be sound.
+pub unsafe fn load_from_memory(bytes: &[u8]) -> Result<(Library, PathBuf), Box<dyn Error>> {
+    if getrlimit(Resource::Fsize).current.is_some_and(|most| most < bytes.len() as u64) {
+        // Writing past the limit would kill the process.
+        return Err("the limit on a file's size (`ulimit -f`) is too low".into());
+    }
+    let mut file = File::from(memfd_create("sycl-clock", MemfdFlags::CLOEXEC)?);
+    file.write_all(bytes)?;
+    // The file stays open, and the path names this process. So it can never mean another file,
+    // even to a child that inherits it.
+    let path = fs::canonicalize("/proc/self")?.join(format!("fd/{}", file.into_raw_fd()));
+    // SAFETY: The caller vouches for the library.
+    let library = unsafe { Library::new(&path) };
+    Ok((library.map_err(|error| error.source().unwrap_or(&error).to_string())?, path))
+}
+
 impl Attached {
-    fn load() -> Result<Self, Box<dyn std::error::Error>> {
+    fn load() -> Result<Self, Box<dyn Error>> {
         if env::var_os("SYCL_CLOCK_OBSERVER_FOLDER").is_some() {
             return Err("`sycl-clock profile` has the drivers' records".into());
         } else if !cfg!(has_observer) {
             return Err("this build lacks the observer, as its warning explained".into());
-        } else if getrlimit(Resource::Fsize)
-            .current
-            .is_some_and(|most| most < OBSERVER.len() as u64)
-        {
-            // Writing past the limit would kill the process.
-            return Err(
-                "the limit on a file's size (`ulimit -f`) is too low for the observer".into()
-            );
         }
-        let mut file = File::from(memfd_create("sycl-clock-observer", MemfdFlags::CLOEXEC)?);
-        file.write_all(OBSERVER)?;
-        // The file stays open, and the path names this process. So it can never mean another file,
-        // even to a child that inherits it.
-        let path = fs::canonicalize("/proc/self")?.join(format!("fd/{}", file.into_raw_fd()));
         // SAFETY: The library is the one that the build made, and its constructors touch only itself.
-        let library = unsafe { Library::new(&path) }?;
+        let (library, path) = unsafe { load_from_memory(OBSERVER) }?;
         let attached = Self { library, path, cupti: CString::new(places_of_cupti().into_vec())? };
         attached.send_to(None);
         Ok(attached)
@@ -128,8 +138,11 @@ pub fn places_of_cupti() -> OsString {
     let folders = toolkits
         .chain(["/usr/local/cuda".into()])
         .map(PathBuf::from)
-        .flat_map(|toolkit| ["lib64", "extras/CUPTI/lib64"].map(|folder| toolkit.join(folder)));
-    let installed = option_env!("SYCL_CLOCK_INSTALLED_CUPTI").map(PathBuf::from);
+        .flat_map(|toolkit| ["lib64", "extras/CUPTI/lib64"].map(|folder| toolkit.join(folder)))
+        .chain(wheels::nvidia_folders());
+    const INSTALLED: Option<&str> =
+        if cfg!(loads_runtime) { None } else { option_env!("SYCL_CLOCK_INSTALLED_CUPTI") };
+    let installed = INSTALLED.map(PathBuf::from);
     let pattern = |folder: PathBuf| folder.join("libcupti.so.*").into_os_string();
     let named = env::var_os("SYCL_CLOCK_CUPTI").filter(|path| !path.is_empty());
     let places = named.map_or_else(

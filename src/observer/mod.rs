@@ -6,6 +6,7 @@
 pub mod device;
 pub mod names;
 pub mod record;
+pub mod wheels;
 
 // These read this process, for the timers.
 pub mod attach;

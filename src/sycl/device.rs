@@ -1,6 +1,8 @@
 //! Platforms and devices.
 
-use super::{Api, DeviceInfo, event_clock::EventClock, ffi, missing_gpu, raw_queue::LiveQueues};
+use super::{
+    Api, DeviceInfo, event_clock::EventClock, ffi, missing_gpu, raw_queue::LiveQueues, runtime,
+};
 use crate::{
     Error, Result,
     backend::health::Sensors,
@@ -115,6 +117,7 @@ pub fn devices() -> Result<Vec<Device>> {
     // A failure is cached too. If it were asked again, the runtime would ignore a bad
     // `ONEAPI_DEVICE_SELECTOR`.
     static LIST: Mutex<Option<std::result::Result<Vec<Device>, String>>> = Mutex::new(None);
+    runtime::load()?;
     let list = || {
         offer_layer();
         let count = ffi::device_count();

@@ -56,11 +56,13 @@ macro_rules! kernels {
         ) -> $crate::Result<($($event)?)> {
             unsafe extern "C" {
                 #[link_name = concat!("sycl_clock_export_", stringify!($name))]
-                static EXPORT: $crate::sycl::Export;
+                static mut EXPORT: $crate::sycl::Export;
             }
-            // SAFETY: The C++ macro defines this constant, and the caller vouches for the function.
+            let export = &raw const EXPORT;
+            // SAFETY: The C++ macro defines it, nothing writes it once there is a queue, and the
+            // caller vouches for the function.
             unsafe {
-                $crate::sycl::call_export(queue, stringify!($name), &EXPORT, [$(&$parameter),*])
+                $crate::sycl::call_export(queue, stringify!($name), &*export, [$(&$parameter),*])
             }
         }
     )*};
@@ -192,6 +194,12 @@ pub unsafe fn call_export<R: Returned, const N: usize>(
     arguments: [&dyn Argument; N],
 ) -> Result<R> {
     let mismatch = |what: String| Err(Error::Signature { kernel: name.to_owned(), mismatch: what });
+    if cfg!(loads_runtime) && export.call == 0 {
+        return Err(Error::unsupported(
+            &format!("the runtime of {}", super::runtime::release()),
+            "GEMM or workloads in this build: build sycl-clock with the compiler of that release",
+        ));
+    }
     // SAFETY: The C++ macro points this at a constant array of this length.
     let parameters =
         unsafe { slice::from_raw_parts(export.parameters, export.parameter_count as usize) };

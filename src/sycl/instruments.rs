@@ -7,7 +7,7 @@ use super::{
     allocation::allocate,
     ffi::{self, UsmKind},
     raw_queue::ENDED_WORD,
-    sysman,
+    runtime, sysman,
     timeline::Mark,
 };
 use crate::{
@@ -17,7 +17,7 @@ use crate::{
         health::{Limits, NVIDIA_OPERATIONS, Sensors},
         nvml,
     },
-    base::{build_facts, machine},
+    base::machine,
 };
 use std::sync::OnceLock;
 
@@ -48,7 +48,7 @@ impl Backend for Queue {
             backend: format!("SYCL on {}", info.api),
             device: info.name.clone(),
             driver: info.driver.clone(),
-            toolchain: build_facts::TOOLCHAIN.into(),
+            toolchain: runtime::release(),
         }
     }
 }

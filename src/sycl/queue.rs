@@ -1,6 +1,6 @@
 //! In-order queues.
 
-use super::{Device, Selector, ffi, raw_queue::RawQueue};
+use super::{Device, Selector, ffi, raw_queue::RawQueue, runtime};
 use crate::{Error, Result, observer::attach::attached};
 use cxx::UniquePtr;
 use std::{ffi::c_void, ops::Deref, sync::Arc};
@@ -59,13 +59,14 @@ impl Queue {
     /// Errors of the owner's asynchronous work stay with its handler.
     ///
     /// # Safety
-    /// `queue` points at a live `sycl::queue` of the DPC++ runtime that this crate is linked to. It
+    /// `queue` points at a live `sycl::queue` of the DPC++ runtime that this crate uses. It
     /// is copied, so it need not outlive the call. If it is out of order, its owner does not use it
     /// on one thread while this crate does on another, which can crash the runtime.
     pub unsafe fn adopt(queue: *const c_void) -> Result<Self> {
         if queue.is_null() {
             return Err(Error::invalid("the pointer to the sycl::queue is null"));
         }
+        runtime::load()?;
         // SAFETY: The caller vouches for the pointer.
         Self::wrap(unsafe { ffi::adopt_queue(queue as usize) }?)
     }

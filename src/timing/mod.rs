@@ -3,6 +3,7 @@
 
 mod clock;
 mod loop_rate;
+pub mod whereabouts;
 
 pub use clock::{GpuClock, Lap, Regions, timed_regions};
 #[cfg(feature = "workloads")]

@@ -10,6 +10,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <new>
 #include <optional>
 #include <sycl/sycl.hpp>
 #include <type_traits>
@@ -101,7 +102,7 @@ template <class T>
 T load(const void* bytes) {
   alignas(T) unsigned char aligned[sizeof(T)];
   std::memcpy(aligned, bytes, sizeof(T));
-  return __builtin_bit_cast(T, aligned);
+  return *std::launder(reinterpret_cast<T*>(aligned));
 }
 
 template <auto Function, class Result, class... Parameters>

@@ -12,7 +12,8 @@ use std::{
 };
 
 const RULES: &str = include_str!("../assets/rules.cmake");
-const EXPORT_HEADER: &str = include_str!("../assets/sycl_clock_export.hpp");
+#[doc(hidden)]
+pub const EXPORT_HEADER: &str = include_str!("../assets/sycl_clock_export.hpp");
 
 pub(crate) struct Objects {
     /// The host's code, in one object file for each source.

@@ -7,8 +7,9 @@ pub enum Error {
     /// No DPC++ compiler is installed.
     #[error(
         "no oneAPI DPC++ compiler was found. Looked for:\n  {}\n\
-         Run the build once through sycl-clock's `scripts/with-sycl`, which installs one, or install \
-         oneAPI and source its setvars.sh, or set SYCL_CLOCK_CXX to the path of icpx.",
+         Install Intel's oneAPI and source its setvars.sh, or install conda-forge's dpcpp_linux-64, or \
+         set SYCL_CLOCK_CXX to the path of icpx. In a checkout of sycl-clock, `scripts/with-sycl` \
+         installs one.",
         .looked_for.join("\n  ")
     )]
     NoToolchain {

@@ -35,18 +35,14 @@ pub(crate) fn link(
     dir: &Path,
 ) -> Result<()> {
     let pinned = match env::var("SYCL_CLOCK_LINK").unwrap_or_default().as_str() {
-        "" | "pinned" => true,
+        "" | "pinned" | "loaded" => true,
         "relocatable" => false,
         other => {
-            let hint = "use `pinned` or `relocatable`";
+            let hint = "use `pinned`, `relocatable` or `loaded`";
             return Err(Error::Setting(format!("SYCL_CLOCK_LINK is `{other}`: {hint}")));
         }
     };
-    // The C++ library comes first: if the system's older one loads, the CPU device vanishes.
-    let own_cxx = toolchain.library("libstdc++.so.6");
-    let mut libraries = Vec::from_iter(own_cxx.clone());
-    libraries.extend(toolchain.sibling_libraries());
-    libraries.extend(toolchain.library("libsycl.so").and_then(|link| link.canonicalize().ok()));
+    let mut libraries = toolchain.runtime_libraries();
     libraries.extend_from_slice(extra);
     for library in extra {
         for needed in elf::shared_library(library)?.needed {
@@ -95,7 +91,7 @@ pub(crate) fn link(
 
     // This file is a linker script under the name of the C++ library. So when another crate links
     // `-lstdc++`, it gets the toolchain's library too, whatever the order of the crates.
-    if own_cxx.is_some() {
+    if toolchain.library("libstdc++.so.6").is_some() {
         write(dir.join("libstdc++.so"), &format!("INPUT({})\n", inputs[0]))?;
     }
     // The object files ask for this archive by name, so a linker script of that name points to it.

@@ -132,9 +132,19 @@ impl Toolchain {
         Some(self.root.join("lib").join(file)).filter(|path| path.exists())
     }
 
+    /// The runtime's libraries, in the order in which they must be loaded. The C++ library comes
+    /// first: if the system's older one loads, the CPU device vanishes.
+    #[doc(hidden)]
+    pub fn runtime_libraries(&self) -> Vec<PathBuf> {
+        let mut libraries = Vec::from_iter(self.library("libstdc++.so.6"));
+        libraries.extend(self.sibling_libraries());
+        libraries.extend(self.library("libsycl.so").and_then(|link| link.canonicalize().ok()));
+        libraries
+    }
+
     /// Libraries that the runtime loads later, and that Intel's installer puts in components of
     /// their own, where only `setvars.sh` would make the loader look. Dependencies come first.
-    pub(crate) fn sibling_libraries(&self) -> Vec<PathBuf> {
+    fn sibling_libraries(&self) -> Vec<PathBuf> {
         let Some(oneapi) = self.root.ancestors().nth(2) else { return Vec::new() };
         [
             "tcm/latest/lib/libhwloc.so.15",

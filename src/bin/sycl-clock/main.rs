@@ -2,15 +2,7 @@
 
 #![deny(unsafe_code)]
 
-// The modules are listed from the lowest layer up. The first three files are private to the
-// library, so the command compiles them again.
-#[path = "../../base/build_facts.rs"]
-mod build_facts;
-#[path = "../../base/saving.rs"]
-mod saving;
-#[path = "../../base/text.rs"]
-mod text;
-
+// The modules are listed from the lowest layer up.
 mod args;
 mod status;
 
@@ -25,7 +17,7 @@ mod worker;
 mod commands;
 
 use args::Command;
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use commands::{check, compare, devices, profile, report, run, tune, workload};
 use status::{Status, is_interrupted};
 use std::{
@@ -35,6 +27,7 @@ use std::{
 
 fn run(command: Command) -> anyhow::Result<Status> {
     command.check()?;
+    build::compiler::choose_runtime();
     match command {
         Command::Run(args) => run::run(&args),
         Command::Tune(args) => tune::run(args),
@@ -46,6 +39,12 @@ fn run(command: Command) -> anyhow::Result<Status> {
         Command::Report(args) => report::run(&args),
         Command::CmakeDir => {
             writeln!(io::stdout(), "{}", build::cmake::package()?.display())?;
+            Ok(Status::Success)
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Command::command(), "sycl-clock", &mut script);
+            io::stdout().write_all(&script)?;
             Ok(Status::Success)
         }
         Command::Witness { program } => program::witness::run(program),

@@ -58,6 +58,8 @@ pub enum Command {
     Report(Report),
     /// Print the folder of the CMake package, for -Dsycl_clock_DIR
     CmakeDir,
+    /// Print a script that completes this command in a shell
+    Completions { shell: clap_complete::Shell },
     #[command(hide = true)]
     Worker(Worker),
     #[command(hide = true)]
@@ -79,7 +81,9 @@ impl Command {
                 (&[PathBuf::from(&args.program[0])], saved, &args.output, false)
             }
             Self::Report(args) => (&args.files, vec![], &args.output, true),
-            Self::CmakeDir | Self::Worker(_) | Self::Witness { .. } => return Ok(()),
+            Self::CmakeDir | Self::Completions { .. } | Self::Worker(_) | Self::Witness { .. } => {
+                return Ok(());
+            }
         };
         ensure!(has_results || output.format != Format::GoogleBenchmark, ONLY_FOR_RESULTS);
         let outputs: Vec<&Path> =

@@ -1,7 +1,6 @@
 //! Checks the files that a command is to write, so that a mistake shows before the work and not
 //! after it.
 
-use crate::saving;
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 use std::{
@@ -10,6 +9,7 @@ use std::{
     os::unix::fs::{FileTypeExt, MetadataExt},
     path::{self, Path, PathBuf},
 };
+use sycl_clock::private::saving;
 
 /// A disk counts as full if it has no room for this much, which is a few rows of results.
 const LEAST_ROOM: usize = 16 << 10;

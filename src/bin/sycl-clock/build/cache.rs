@@ -23,7 +23,7 @@ pub fn store_all(files: &[(&str, &[u8])]) -> Result<PathBuf> {
     for (name, content) in files {
         let path = place.join(name);
         if !fs::read(&path).is_ok_and(|found| found == *content) {
-            crate::saving::write(&path, |out| out.write_all(content))
+            sycl_clock::private::saving::write(&path, |out| out.write_all(content))
                 .context(path.display().to_string())?;
         }
     }

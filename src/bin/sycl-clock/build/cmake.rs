@@ -1,10 +1,6 @@
 //! The CMake package, which builds benchmarks within a user's own project.
 
-use super::{
-    cache,
-    library::{HEADER, compiler},
-};
-use crate::build_facts::FLAGS;
+use super::{cache, compiler::Compiler, library::HEADER};
 use anyhow::{Context, Result};
 use itertools::Itertools;
 use std::{env, path::PathBuf};
@@ -19,13 +15,15 @@ pub fn package() -> Result<PathBuf> {
         format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\"").replace('$', r"\$"))
     };
     let path = |path: PathBuf| path.to_str().map(quoted).context("CMake needs paths in UTF-8");
+    let compiler = Compiler::find()?;
     // The project chooses its own standard of C++.
-    let flags = FLAGS.split('\t').filter(|flag| !flag.starts_with("-std=")).map(quoted).join(" ");
+    let flags = compiler.flags.iter().filter(|flag| !flag.starts_with("-std="));
+    let flags = flags.map(|flag| quoted(flag)).join(" ");
     let facts = format!(
         "set(SYCL_CLOCK_VERSION {})\nset(SYCL_CLOCK_COMMAND {})\nset(SYCL_CLOCK_COMPILER {})\nset(SYCL_CLOCK_FLAGS {flags})\n",
         env!("CARGO_PKG_VERSION"),
         path(env::current_exe()?)?,
-        path(compiler())?,
+        path(compiler.path)?,
     );
     cache::store_all(&[
         ("sycl_clockConfig.cmake", CONFIG.as_bytes()),

@@ -6,13 +6,10 @@
 
 use super::{
     cache::{self, digest},
+    compiler::Compiler,
     inputs::{self, Input},
 };
-use crate::{
-    build_facts::{COMPILER, FLAGS, TOOLCHAIN},
-    output::say,
-    saving,
-};
+use crate::output::say;
 use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 use std::{
@@ -23,6 +20,7 @@ use std::{
     path::{self, Path, PathBuf},
     process::{Command, Stdio},
 };
+use sycl_clock::private::saving;
 
 pub const HEADER: &str = include_str!("../../../../cpp/include/sycl_clock.hpp");
 /// The variables that change where the compiler and the linker look, or what they make.
@@ -72,10 +70,6 @@ pub fn is_library(path: &Path) -> bool {
     path.extension() == Some("so".as_ref())
 }
 
-pub fn compiler() -> PathBuf {
-    env::var_os("SYCL_CLOCK_CXX").filter(|path| !path.is_empty()).unwrap_or(COMPILER.into()).into()
-}
-
 impl Recipe {
     /// A source text that this program carries.
     pub fn built_in(name: &str, text: &str) -> Result<Self> {
@@ -123,9 +117,10 @@ impl Recipe {
             .map(path::absolute)
             .unique_by(|path| path.as_ref().ok().cloned())
             .try_collect()?;
-        let mut command = Command::new(compiler());
+        let compiler = Compiler::find()?;
+        let mut command = Command::new(compiler.path);
         command
-            .args(FLAGS.split('\t'))
+            .args(compiler.flags)
             .args(["-shared", "-static-intel", "-Wl,--no-undefined", "-I"])
             .arg(cache::store("sycl_clock.hpp", HEADER)?.with_file_name(""))
             .args(&sources)
@@ -135,8 +130,7 @@ impl Recipe {
         let steering = STEERING.map(env::var_os);
         let is_steered = !self.flags.is_empty() || steering.iter().any(Option::is_some);
         let place = is_steered.then(env::current_dir).transpose()?;
-        let folder = cache::folder()?
-            .join(digest([format!("{command:?} {TOOLCHAIN:?} {steering:?} {place:?}")]));
+        let folder = cache::folder()?.join(digest([format!("{command:?} {steering:?} {place:?}")]));
         if let Some(built) = cached(&folder) {
             return Ok(built);
         }

@@ -2,6 +2,7 @@
 
 pub mod cache;
 pub mod cmake;
+pub mod compiler;
 pub mod git;
 mod inputs;
 mod library;

@@ -1,6 +1,5 @@
 //! Keeps a run's results on disk while they come, so that even a killed command loses no row.
 
-use crate::saving;
 use anyhow::Result;
 use std::{
     fs,
@@ -9,7 +8,10 @@ use std::{
     thread::{self, JoinHandle},
     time::Instant,
 };
-use sycl_clock::results::{Provenance, Results};
+use sycl_clock::{
+    private::saving,
+    results::{Provenance, Results},
+};
 
 /// Rows arrive at once, but the file is written again only after this many times as long as the last
 /// writing took. So a long run spends a fixed small share of its time on it.

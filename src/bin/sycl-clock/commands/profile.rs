@@ -5,7 +5,6 @@ use crate::{
     output::{self, profile::ShortNames, say},
     program::launch,
     status::Status,
-    text::plain_text,
 };
 use anyhow::Result;
 use regex::Regex;
@@ -14,7 +13,10 @@ use std::{
     process::{Command, ExitStatus},
     sync::LazyLock,
 };
-use sycl_clock::profile::{Format, Observation, Row};
+use sycl_clock::{
+    private::text::plain_text,
+    profile::{Format, Observation, Row},
+};
 
 const NO_WORK: &str = "sycl-clock: no SYCL work was seen, and none of CUDA, OpenCL or Level Zero, so \
     there is no profile";

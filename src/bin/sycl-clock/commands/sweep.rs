@@ -2,7 +2,6 @@
 
 use crate::{
     args::{Axis, Benchmarks, MOST_COMBINATIONS},
-    text::plain_text,
     worker::client::{Halt, Read, Worker},
     worker::library::Kind,
     worker::protocol::{Assignment, parse_value},
@@ -11,6 +10,7 @@ use anyhow::{Context, Error, Result, bail, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use itertools::Itertools;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use sycl_clock::private::text::plain_text;
 
 /// A tuning with a time budget sees only a part of its candidates, so it can have this many.
 pub const MOST_CANDIDATES: usize = 1_000_000_000_000;

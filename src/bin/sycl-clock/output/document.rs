@@ -4,11 +4,7 @@ use super::{
     page, plot,
     table::{Table, markdown_text, plain_lines},
 };
-use crate::{
-    args::{Format, ONLY_FOR_RESULTS, Output},
-    saving,
-    text::{plain_text, steers},
-};
+use crate::args::{Format, ONLY_FOR_RESULTS, Output};
 use anyhow::{Context, Result};
 use itertools::Itertools;
 use serde_json::Value;
@@ -16,7 +12,13 @@ use std::{
     fmt::Display,
     io::{self, ErrorKind, Write},
 };
-use sycl_clock::Warning;
+use sycl_clock::{
+    Warning,
+    private::{
+        saving,
+        text::{plain_text, steers},
+    },
+};
 
 /// Draws a document's plots. It is called only if an HTML page is asked for.
 type Figures<'a> = Box<dyn Fn() -> Result<Vec<plot::Figure>> + 'a>;

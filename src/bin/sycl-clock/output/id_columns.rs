@@ -11,7 +11,7 @@ const MOST_COLUMNS: usize = 16;
 
 /// What a heading comes to in CSV, less the `_ns` of a time.
 fn bare(heading: &str) -> String {
-    crate::text::plain_text(heading)
+    sycl_clock::private::text::plain_text(heading)
         .replace(' ', "_")
         .trim_end_matches("_ns")
         .trim_start_matches('\'')

@@ -1,9 +1,9 @@
 //! Renders a document as one self-contained HTML page.
 
 use super::{Cell, Table, plot::Figure};
-use crate::text::plain_text;
 use itertools::Itertools;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
+use sycl_clock::private::text::plain_text;
 
 const STYLE: &str = "\
 body { font: 15px/1.4 system-ui, sans-serif; margin: 2em auto; padding: 0 1em; max-width: 84em; \

@@ -1,6 +1,5 @@
 //! The plots of a page, as SVG.
 
-use crate::text::plain_text;
 use anyhow::Result;
 use itertools::Itertools;
 use plotters::{
@@ -13,6 +12,7 @@ use std::{
 };
 use sycl_clock::{
     Comparison, Nanos, Verdict,
+    private::text::plain_text,
     results::{Id, Peaks},
 };
 

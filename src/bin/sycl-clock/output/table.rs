@@ -1,12 +1,11 @@
 //! Tables of typed cells, in which users' text stays text in every format.
 
-use crate::text::plain_text;
 use anyhow::Result;
 use comfy_table::{CellAlignment, Color, ContentArrangement, LineStyle, TableStyle, presets};
 use itertools::Itertools;
 use serde::Serialize;
 use std::{collections::HashMap, fmt::Display, iter};
-use sycl_clock::{Nanos, Verdict};
+use sycl_clock::{Nanos, Verdict, private::text::plain_text};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Cell {

@@ -1,11 +1,11 @@
 //! Draws the timelines of a profile for the HTML page.
 
 use super::plot::Figure;
-use crate::text::plain_text;
 use itertools::Itertools;
 use maud::html;
 use sycl_clock::{
     Nanos,
+    private::text::plain_text,
     profile::{Process, Span},
 };
 

@@ -15,7 +15,7 @@ use std::{
     sync::mpsc::{self, Receiver},
     thread,
 };
-use sycl_clock::{Error, Result, sycl::Queue};
+use sycl_clock::{Error, Result, private, sycl::Queue};
 
 struct Link {
     socket: UnixStream,
@@ -56,6 +56,7 @@ fn serve(args: &args::Worker, link: &Link) -> Result<()> {
     // SAFETY: The command has compiled the library with its own header. A fault in the library ends
     // only this process.
     let file = unsafe { BenchFile::open(&args.library) }?;
+    private::only_one_runtime()?;
     link.reply(&Reply::Ready(file.names()))?;
     let stage = Stage { link, queue: &queue, file: &file };
     while let Ok(Request::Begin(index, assignment)) = link.requests.recv() {

@@ -11,7 +11,6 @@ use crate::{
     args::Effort,
     commands::sweep::{Covered, Sweep},
     output::say,
-    text::plain_text,
     worker::{
         client::{Halt, Read},
         library::Kind,
@@ -27,6 +26,7 @@ use std::{
 };
 use sycl_clock::{
     Measurement,
+    private::text::plain_text,
     results::{Against, Best, Id},
     tune::{Field, Tuner},
 };

@@ -11,15 +11,17 @@ use crate::{
     build::Recipe,
     commands::{provenance, sweep::Sweep},
     output::{self, say},
-    saving,
     status::{self, Status},
-    text::plain_text,
     worker::client::Halt,
 };
 use anyhow::{Context, Result, bail, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use std::time::{Duration, Instant};
-use sycl_clock::{results::Best, tune::Tuner};
+use sycl_clock::{
+    private::{saving, text::plain_text},
+    results::Best,
+    tune::Tuner,
+};
 
 /// A group whose share of the budget is used up already still gets this much, and so one candidate.
 const LEAST_BUDGET: Duration = Duration::from_micros(1);

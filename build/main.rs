@@ -1,0 +1,35 @@
+//! Builds the C++ shim, the crate's own kernels and the observer.
+
+#[cfg(feature = "sycl")]
+mod kernels;
+#[cfg(feature = "sycl")]
+mod loadable;
+#[cfg(any(feature = "sycl", feature = "cuda"))]
+mod native;
+#[cfg(any(feature = "sycl", feature = "cuda"))]
+mod observer;
+#[cfg(feature = "sycl")]
+mod sycl;
+#[cfg(feature = "sycl")]
+mod targets;
+
+fn main() {
+    println!("cargo::rerun-if-changed=build");
+    println!("cargo::rerun-if-env-changed=DOCS_RS");
+    println!("cargo::rustc-check-cfg=cfg(has_observer, loads_runtime)");
+    #[cfg(all(feature = "cuda", not(feature = "sycl")))]
+    if std::env::var_os("DOCS_RS").is_none() {
+        observer::build(None).expect("only the command needs the observer");
+    }
+    #[cfg(feature = "sycl")]
+    if std::env::var_os("DOCS_RS").is_none()
+        && let Err(error) = sycl::build()
+    {
+        eprintln!("error: {error}");
+        eprintln!(
+            "Without DPC++, `--no-default-features` builds the other back ends, \
+             and DOCS_RS=1 the docs."
+        );
+        std::process::exit(1);
+    }
+}
