@@ -100,7 +100,7 @@ def python(tmp_path):
 
 @pytest.fixture
 def command():
-    """Runs the command that the variable SYCL_CLOCK_COMMAND names, and gives its output."""
-    if not (path := os.environ.get("SYCL_CLOCK_COMMAND")):
-        pytest.skip("SYCL_CLOCK_COMMAND does not name the command")
-    return lambda *arguments: subprocess.check_output([Path(path), *arguments], text=True)
+    """Runs the wheel's command, and gives its output."""
+    if not (path := Path(sys.prefix, "bin/sycl-clock")).exists():
+        pytest.skip("only the wheel has the command")
+    return lambda *arguments: subprocess.check_output([path, *arguments], text=True)

@@ -6,7 +6,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from sycl_clock import _queues, _runtime, measure
+from sycl_clock import _queues, do_bench, measure, timed_regions
 
 DEFAULT = """
 import {}, sycl_clock, {}
@@ -88,37 +88,59 @@ def test_an_xpu_stream_is_current_while_its_sycl_queue_is_timed(mock_xpu):
     assert [(one["count"], one["on_other_queue"]) for one in result.commands] == [(1, False)]
 
 
+def test_of_two_current_queues_the_one_with_the_work_is_timed(mock_xpu):
+    dpnp, memory = pytest.importorskip("dpnp"), pytest.importorskip("dpctl.memory")
+    x, y = (memory.MemoryUSMDevice(1 << 20, queue=mock_xpu.queue) for _ in range(2))
+    array = dpnp.ones(1000, dtype="f4")
+    for work, stream in [
+        (lambda: mock_xpu.queue.memcpy_async(x, y, x.nbytes), [1]),
+        (lambda: dpnp.negative(array, out=array), []),
+    ]:
+        current = []
+        assert do_bench(lambda: (work(), current.append(mock_xpu.current[:]))) > 0  # noqa: B023
+        assert current[-1] == stream
+
+
 @pytest.mark.usefixtures("mock_xpu")
-def test_two_current_queues_are_ambiguous():
-    with pytest.raises(ValueError, match="dpctl and torch.xpu have different current queues"):
+def test_two_current_queues_are_ambiguous_without_work():
+    with pytest.raises(ValueError, match="dpctl and torch.xpu have different.*no work was seen"):
         measure(list)
+    with pytest.raises(ValueError, match="different current queues: say"), timed_regions():
+        pass
 
 
 OTHER_RUNTIME = """
-import mmap, pathlib
-{before}
-file = pathlib.Path("libsycl.so.9")
-file.write_bytes({content!r})
+import sycl_clock, dpctl, mmap, pathlib
+file = pathlib.Path("libsycl.so.7")
+file.write_text("another")
 with file.open("rb") as opened:
     mapped = mmap.mmap(opened.fileno(), 0, prot=mmap.PROT_READ)
-import sycl_clock, dpctl
 sycl_clock.measure(list)
 """
 
 
-@pytest.mark.parametrize(
-    ("before", "content", "error", "release"),
-    [
-        ("", b"Intel(R) oneAPI DPC++/C++ Compiler 2031.1.0", "ImportError", "2031.1"),
-        ("import sycl_clock", b"clang", "RuntimeError", "an unknown release"),
-    ],
-)
-def test_another_runtime_is_a_clear_error(python, before, content, error, release):
+def test_a_second_runtime_is_a_clear_error(python):
     pytest.importorskip("dpctl")
-    code, output = python(OTHER_RUNTIME.format(before=before, content=content))
+    code, output = python(OTHER_RUNTIME)
     assert code == 1
-    assert f"{error}: sycl_clock was built with DPC++ {_runtime._ours()}" in output
-    assert f"libsycl.so.9 is of {release}" in output
+    assert "RuntimeError: this process has two SYCL runtimes" in output
+    assert "libsycl.so.7" in output
+
+
+LATE = """
+import dpctl
+queue = dpctl.SyclQueue()
+import sycl_clock
+print(queue.backend.name, sycl_clock.measure(list, queue=queue).unseen)
+"""
+
+
+def test_an_import_after_opencl_has_started_says_that_it_came_too_late(python):
+    pytest.importorskip("dpctl")
+    driver = str(Path(sys.prefix, "lib/libintelocl.so"))
+    code, output = python(LATE, OPENCL_LAYERS="", OCL_ICD_FILENAMES=driver)
+    assert code == 0, output
+    assert ("import sycl_clock first" in output) == ("opencl" in output), output
 
 
 def test_the_source_folder_is_not_taken_for_the_package(python):

@@ -17,8 +17,8 @@ mod worker;
 mod commands;
 
 use args::Command;
-use clap::{CommandFactory, Parser};
-use commands::{check, compare, devices, profile, report, run, tune, workload};
+use clap::Parser;
+use commands::{check, compare, completions, devices, profile, report, run, tune, workload};
 use status::{Status, is_interrupted};
 use std::{
     io::{self, Write},
@@ -41,12 +41,7 @@ fn run(command: Command) -> anyhow::Result<Status> {
             writeln!(io::stdout(), "{}", build::cmake::package()?.display())?;
             Ok(Status::Success)
         }
-        Command::Completions { shell } => {
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Command::command(), "sycl-clock", &mut script);
-            io::stdout().write_all(&script)?;
-            Ok(Status::Success)
-        }
+        Command::Completions { shell } => completions::run(shell),
         Command::Witness { program } => program::witness::run(program),
         Command::Worker(args) => worker::server::run(&args),
     }

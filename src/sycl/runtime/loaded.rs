@@ -59,7 +59,8 @@ pub fn load() -> Result<()> {
         Error::other(format!("the SYCL runtime {path}, of {release}, cannot be used: {why}"))
     };
     // SAFETY: With this flag nothing is loaded.
-    let is_loaded = |name: &str| unsafe { Library::open(Some(name), RTLD_LAZY | RTLD_NOLOAD) }.is_ok();
+    let is_loaded =
+        |name: &str| unsafe { Library::open(Some(name), RTLD_LAZY | RTLD_NOLOAD) }.is_ok();
     let Some((_, back_end)) = BACK_ENDS.iter().find(|(name, _)| is_loaded(name)) else {
         let known = Vec::from_iter(BACK_ENDS.iter().map(|(name, _)| *name)).join(" or ");
         return Err(refusal(&format_args!("this build of sycl-clock needs {known}")));

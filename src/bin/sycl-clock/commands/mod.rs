@@ -3,6 +3,7 @@
 mod changes;
 pub mod check;
 pub mod compare;
+pub mod completions;
 pub mod devices;
 mod keeping;
 mod live;
