@@ -26,8 +26,9 @@ use sycl_clock_build::Toolchain;
 /// The names by which programs ask for the runtimes of 2025 and of 2026.
 const RUNTIMES: [&str; 2] = ["libsycl.so.8", "libsycl.so.9"];
 
-/// `shim` is a source file that holds the shim and its bridge.
-pub fn build(toolchain: &Toolchain, shim: &Path, groups: &[Group]) -> Result<()> {
+/// `shim` is a source file that holds the shim and its bridge. This gives a file of assembly,
+/// which the crate is linked with in its place.
+pub fn build(toolchain: &Toolchain, shim: &Path, groups: &[Group]) -> Result<PathBuf> {
     println!("cargo::rustc-cfg=loads_runtime");
     println!("cargo::rerun-if-changed=cpp/kernels");
     println!("cargo::rerun-if-env-changed=SYCL_CLOCK_RUNTIMES");
@@ -59,7 +60,7 @@ pub fn build(toolchain: &Toolchain, shim: &Path, groups: &[Group]) -> Result<()>
     }
     in_parallel(commands)?;
 
-    let is_bridge = |name: &str| name.contains("cxxbridge1");
+    let is_bridge = |name: &str| name.contains("cxxbridge1") || name == "sycl_clock_begin_exit";
     let of_cpp = symbols(&objects, true, |name| is_bridge(name) && !name.starts_with("_Z"))?;
     let of_rust = symbols(&objects, false, is_bridge)?;
     let exports = symbols(&kernels, true, |name| name.starts_with("sycl_clock_export_"))?;
@@ -67,7 +68,7 @@ pub fn build(toolchain: &Toolchain, shim: &Path, groups: &[Group]) -> Result<()>
     let stubs = out.join("back_end.s");
     fs::write(&stubs, tables("sycl_clock_cpp", &of_rust, &of_cpp) + &modules(&out.join("spirv"))?)?;
     let script = out.join("exports.map");
-    fs::write(&script, "{ global: sycl_clock_*; local: *; };")?;
+    fs::write(&script, "{ global: sycl_clock_cpp_*; sycl_clock_export_*; local: *; };")?;
     let mut back_ends = String::new();
     for ((name, root), object) in runtimes.iter().zip(&objects) {
         let library = object.with_extension("back-end");
@@ -82,7 +83,7 @@ pub fn build(toolchain: &Toolchain, shim: &Path, groups: &[Group]) -> Result<()>
     let kernels = String::from_iter(kernels.iter().map(|it| format!("include_bytes!({it:?}),")));
     fs::write(out.join("back_ends.rs"), format!("&[{back_ends}]"))?;
     fs::write(out.join("kernels.rs"), format!("&[{kernels}]"))?;
-    link_host(&out, &of_cpp, &of_rust, &exports)
+    crates_side(&out, &of_cpp, &of_rust, &exports)
 }
 
 /// Gives the name and the folder of each runtime in `SYCL_CLOCK_RUNTIMES`, or else of the
@@ -120,14 +121,17 @@ fn symbols(
 }
 
 /// Gives assembly for one side: the stubs, their table `{side}_needs`, and the addresses of its own
-/// functions as `{side}_offers`, which ends with a zero.
+/// functions as `{side}_offers`, which ends with a zero. A stub returns at once until its table is filled.
 fn tables(side: &str, needs: &BTreeSet<String>, offers: &BTreeSet<String>) -> String {
-    let mut code = String::from(".section .note.GNU-stack,\"\",@progbits\n.text\n");
+    let mut code = String::from(".section .note.GNU-stack,\"\",@progbits\n.text\n.Lnothing: ret\n");
     for (index, name) in needs.iter().enumerate() {
         code += &format!(".globl {name:?}\n{name:?}: jmp *.Lneeds+8*{index}(%rip)\n");
     }
     code += &format!(".data\n.balign 8\n.globl {side}_needs, {side}_offers\n");
-    code += &format!("{side}_needs:\n.Lneeds: .zero 8*{}\n{side}_offers:\n", needs.len());
+    code += &format!(
+        "{side}_needs:\n.Lneeds: .rept {}\n.quad .Lnothing\n.endr\n{side}_offers:\n",
+        needs.len()
+    );
     offers.iter().fold(code, |code, name| code + &format!(".quad {name:?}\n")) + ".quad 0\n"
 }
 
@@ -143,14 +147,14 @@ fn modules(folder: &Path) -> Result<String> {
     Ok(code + ".quad 0, 0\n")
 }
 
-/// Links the crate's own stubs, and a blank for each export. `sycl_clock_blanks` lists the name and
+/// Writes the crate's own stubs, and a blank for each export. `sycl_clock_blanks` lists the name and
 /// the address of each blank, and ends with zeros.
-fn link_host(
+fn crates_side(
     out: &Path,
     of_cpp: &BTreeSet<String>,
     of_rust: &BTreeSet<String>,
     exports: &BTreeSet<String>,
-) -> Result<()> {
+) -> Result<PathBuf> {
     let mut code = tables("sycl_clock_rust", of_cpp, of_rust);
     code += ".globl sycl_clock_blanks\nsycl_clock_blanks:\n";
     for name in exports {
@@ -158,9 +162,8 @@ fn link_host(
         writeln!(code, ".bss\n.balign 8\n.globl {name}\n{name}: .zero 24\n.data")?;
     }
     fs::write(out.join("host.s"), code + ".quad 0, 0\n")?;
-    cc::Build::new().file(out.join("host.s")).try_compile("sycl_clock_stubs")?;
     // cxx links `-lstdc++`. The system's must not load before a runtime's own, or the CPU device
     // vanishes, so this linker script takes its place.
     fs::write(out_dir().join("libstdc++.so"), "INPUT(-l:libstdc++.a)\n")?;
-    Ok(())
+    Ok(out.join("host.s"))
 }

@@ -28,7 +28,7 @@ pub fn build() -> Result<()> {
     let (shim, headers) = (shim_source()?, toolchain.include_dir());
     if env::var("SYCL_CLOCK_LINK").as_deref() == Ok("loaded") {
         observer::build(Some(headers))?;
-        return loadable::build(&toolchain, &shim, &groups);
+        return link(cc::Build::new().file(loadable::build(&toolchain, &shim, &groups)?));
     }
     thread::scope(|scope| {
         for group in &groups {
@@ -37,10 +37,16 @@ pub fn build() -> Result<()> {
         let object = shim.with_extension("o");
         run(shim_compiler(&headers)?.arg("-c").arg(&shim).arg("-o").arg(&object))?;
         observer::build(Some(headers))?;
-        let mut archive = cc::Build::new();
-        archive.cpp(true).object(object).link_lib_modifier("+whole-archive");
-        Ok(archive.try_compile("sycl_clock_shim")?)
+        link(cc::Build::new().object(object))
     })
+}
+
+/// Links the shim, or the stubs that stand for it.
+fn link(shim: &mut cc::Build) -> Result<()> {
+    const HOOKS: &str = "cpp/exit_hooks.cpp";
+    println!("cargo::rerun-if-changed={HOOKS}");
+    shim.cpp(true).file(HOOKS).link_lib_modifier("+whole-archive");
+    Ok(shim.try_compile("sycl_clock_shim")?)
 }
 
 fn link_kernels(group: &Group) {

@@ -204,6 +204,7 @@ fn a_short_kernel_reads_the_same_once_the_cuda_adapters_timestamps_have_coarsene
 
 /// SYCL wraps the body of every kernel in a `HostKernel`, whichever compiler builds it.
 #[test]
+#[cfg(not(loads_runtime))]
 fn the_shim_holds_no_kernel_since_its_compiler_makes_no_device_code() {
     let has_kernels = |archive: &str| {
         let bytes = std::fs::read(format!("{}/libsycl_clock_{archive}.a", env!("OUT_DIR")));

@@ -1,9 +1,7 @@
 // Makes the process's exit wait for SYCL calls and queues, and describes C++ exceptions for Rust.
 #include "lifetime.hpp"
 
-#include <dlfcn.h>
 #include <pthread.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -75,12 +73,6 @@ void begin_exit() {
   }
 }
 
-// The main thread's thread-local destructors run before any static destructor, including those
-// that the runtime's JIT registers late, which an atexit handler could not precede.
-struct MainThread {
-  ~MainThread() { begin_exit(); }
-};
-
 // The child of a fork has none of the other threads, so their calls and the queues' work never end
 // there. If it inherits any, it stays away from the runtime.
 void enter_child() {
@@ -93,15 +85,12 @@ void enter_child() {
 __attribute__((constructor)) void hook_process() {
   watched();  // A fork must not find it half made.
   pthread_atfork(nullptr, nullptr, enter_child);
-  if (syscall(SYS_gettid) == getpid()) {
-    thread_local const MainThread hook;
-  }
 }
 
 }  // namespace
 
 void watch(const sycl::queue* queue) {
-  // This handler covers an exit that reaches neither the main thread's hook nor `exit` below.
+  // This handler covers an exit that reaches neither hook of cpp/exit_hooks.cpp.
   [[maybe_unused]] static const int hooked = std::atexit(begin_exit);
   const std::lock_guard hold(watched().lock);
   watched().queues.insert(queue);
@@ -126,11 +115,4 @@ std::string describe(const std::exception_ptr& error) {
 
 }  // namespace sycl_clock::shim
 
-// Any thread can call `exit`. A handler would come too late, since the runtime registers
-// destructors for as long as it works, and those run first. So this takes the place of the C
-// library's function within the program, and then calls that.
-extern "C" __attribute__((weak)) void exit(int status) noexcept {
-  sycl_clock::shim::begin_exit();
-  reinterpret_cast<void (*)(int)>(dlsym(RTLD_NEXT, "exit"))(status);
-  __builtin_unreachable();
-}
+extern "C" void sycl_clock_begin_exit() { sycl_clock::shim::begin_exit(); }

@@ -1,0 +1,33 @@
+// Tells the shim that the process has begun to exit, before the runtime's destructors run. This is
+// linked into the program even where the shim is a library that is loaded later.
+#include <dlfcn.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+// cpp/shim/lifetime.cpp defines it. Until a shim is loaded, it does nothing.
+extern "C" void sycl_clock_begin_exit();
+
+namespace {
+
+// The main thread's thread-local destructors run before any static destructor, including those
+// that the runtime's JIT registers late, which an atexit handler could not precede.
+struct MainThread {
+  ~MainThread() { sycl_clock_begin_exit(); }
+};
+
+__attribute__((constructor)) void hook_main_thread() {
+  if (syscall(SYS_gettid) == getpid()) {
+    thread_local const MainThread hook;
+  }
+}
+
+}  // namespace
+
+// Any thread can call `exit`. A handler would come too late, since the runtime registers
+// destructors for as long as it works, and those run first. So this takes the place of the C
+// library's function within the program, and then calls that.
+extern "C" __attribute__((weak)) void exit(int status) noexcept {
+  sycl_clock_begin_exit();
+  reinterpret_cast<void (*)(int)>(dlsym(RTLD_NEXT, "exit"))(status);
+  __builtin_unreachable();
+}
