@@ -72,7 +72,7 @@ pub fn build(toolchain: &Toolchain, shim: &Path, groups: &[Group]) -> Result<Pat
     let mut back_ends = String::new();
     for ((name, root), object) in runtimes.iter().zip(&objects) {
         let library = object.with_extension("back-end");
-        run(compiler(2)?
+        run(compiler()?
             .args([object, &stubs, &root.join("lib").join(name)])
             .args(["-shared", "-s", "-pthread", "-ldl", "-Wl,-z,nodelete,-z,defs"])
             .arg(format!("-Wl,--version-script={}", script.display()))

@@ -1,5 +1,6 @@
 //! Builds the C++ shim, the crate's own kernels and the observer.
 
+mod guides;
 #[cfg(feature = "sycl")]
 mod kernels;
 #[cfg(feature = "sycl")]
@@ -17,6 +18,13 @@ fn main() {
     println!("cargo::rerun-if-changed=build");
     println!("cargo::rerun-if-env-changed=DOCS_RS");
     println!("cargo::rustc-check-cfg=cfg(has_observer, loads_runtime)");
+    // Otherwise an edit of a guide would compile the C++ again.
+    if std::env::var_os("DOCS_RS").is_some() {
+        println!("cargo::rerun-if-changed=docs");
+    }
+    if let Err(error) = guides::write() {
+        println!("cargo::warning=rustdoc will lack the guides: {error}");
+    }
     #[cfg(all(feature = "cuda", not(feature = "sycl")))]
     if std::env::var_os("DOCS_RS").is_none() {
         observer::build(None).expect("only the command needs the observer");

@@ -8,14 +8,9 @@ pub fn out_dir() -> PathBuf {
     env::var_os("OUT_DIR").expect("Cargo sets it").into()
 }
 
-/// The ordinary C++ compiler, with the flags that Cargo's user has set.
-pub fn compiler(opt_level: u32) -> Result<Command> {
-    Ok(cc::Build::new()
-        .cpp(true)
-        .opt_level(opt_level)
-        .debug(false)
-        .try_get_compiler()?
-        .to_command())
+/// The ordinary C++ compiler, with the flags and the optimisation that Cargo's user has set.
+pub fn compiler() -> Result<Command> {
+    Ok(cc::Build::new().cpp(true).debug(false).try_get_compiler()?.to_command())
 }
 
 /// Gives a line of C++ that includes it for each source file of a folder. One unit then holds them

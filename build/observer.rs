@@ -60,7 +60,7 @@ fn compile_all(sycl_headers: Option<PathBuf>) -> Result<()> {
     fs::write(out.join("floor.cpp"), floor.collect::<String>())?;
     fs::write(out.join("observer.cpp"), observer)?;
     let compile = |source: &Path, name: &str, flags: &[&[&str]]| -> Result<_> {
-        let mut command = compiler(2)?;
+        let mut command = compiler()?;
         command.arg(format!("@{}", out.join("observer.flags").display()));
         command.arg(source).arg("-s").arg("-o").arg(out.join(name)).args(flags.concat());
         Ok(command)

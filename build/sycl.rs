@@ -68,7 +68,7 @@ fn shim_source() -> Result<PathBuf> {
 }
 
 pub fn shim_compiler(sycl_headers: &Path) -> Result<Command> {
-    let mut command = compiler(2)?;
+    let mut command = compiler()?;
     command.args(["-std=c++17", "-DSYCL_DISABLE_FSYCL_SYCLHPP_WARNING", "-I.", "-Icpp/shim"]);
     command.arg("-I").arg(out_dir().join("cxxbridge/include")).arg("-isystem").arg(sycl_headers);
     // Without this, no function that has a symbol of its own is inlined.

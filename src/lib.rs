@@ -25,6 +25,21 @@
 //! # }
 //! # sycl_clock::Result::Ok(())
 //! ```
+//!
+//! The [guides] are the manual. Begin with [set-up](guides::setup), [timing](guides::timing) and
+//! [your own kernels](guides::kernels).
+//!
+//! | Item | Needs the feature |
+//! |---|---|
+//! | the module `sycl`, `kernels!`, `kernel_family!` | `sycl` |
+//! | the module `cuda` | `cuda` |
+//! | the module `gemm` | `gemm` |
+//! | the module `workload` | `workloads` |
+//! | `DeviceBencher` | `criterion` |
+//! | `f16`, `bf16` | `half` |
+//! | copies between matrices and arrays | `ndarray` |
+//!
+//! All of these features are on by default.
 
 #![deny(unsafe_code)]
 #![cfg_attr(docsrs, feature(doc_cfg))]
@@ -56,6 +71,13 @@ pub mod profile;
 pub mod gemm;
 #[cfg(feature = "workloads")]
 pub mod workload;
+
+/// The manual, which is the folder `docs` of the source.
+#[cfg(all(doc, not(doctest)))]
+#[allow(rustdoc::invalid_rust_codeblocks, reason = "a block with no language is not Rust")]
+pub mod guides {
+    include!(concat!(env!("OUT_DIR"), "/guides.rs"));
+}
 
 /// What the command and the Python package need beyond the API. It is no part of the promise.
 #[doc(hidden)]

@@ -90,6 +90,15 @@ def test_the_runtime_beside_the_command_has_gemm_only_if_its_compiler_built_that
     assert f"Compiler {RUNTIME[:6]}" in output
 
 
+@needs_runtime
+def test_check_times_its_kernels_of_known_duration(alone):
+    code, output = alone("check", "--format", "json")
+    # A busy machine can make the times miss the tolerance, but it cannot shorten them.
+    assert code in (0, 1), output
+    longest = json.loads(output[: output.rindex("}") + 1])["readings"][-1]
+    assert longest["engine"]["net_ns"] > 0.9 * longest["truth_ns"] > 0
+
+
 def test_the_shell_completes_subcommands_and_flags():
     script = Path(sys.prefix, "share/bash-completion/completions/sycl-clock")
     program = """

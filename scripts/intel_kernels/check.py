@@ -32,10 +32,14 @@ from rules import (
 )
 
 INCLUDES = ["-Icpp/include", "-Isycl-clock-build/assets"]
-# build.rs adds these flags.
+# build/kernels.rs adds these flags.
 EXTRA_FLAGS = {
     "cpp/kernels/gemm.cpp": ["-fno-sycl-id-queries-fit-in-int"],
-    "cpp/kernels/instruments.cpp": ["-fno-sycl-id-queries-fit-in-int"],
+    "cpp/kernels/instruments.cpp": [
+        "-fno-sycl-id-queries-fit-in-int",
+        "-fsycl-range-rounding=disable",
+        "-fno-sycl-dead-args-optimization",
+    ],
 }
 
 SPIRV, AHEAD_OF_TIME = "SPIR-V", "ahead of time"

@@ -52,7 +52,7 @@ EXPECTED = {
     ],
     "cpp/kernels/instruments.cpp": [
         "empty",
-        *(f"fill<pattern<{size}>" for size in [2, 4, 8, 16]),
+        *(f"fill_kernel<{size}>" for size in [2, 4, 8, 16]),
         "gate",
         "copy_words<char>",
         "pace",

@@ -66,7 +66,8 @@ impl Device {
             return Ok(());
         }
         let target = format!("nvidia_gpu_sm_{}", self.info().architecture.replace('.', ""));
-        let lacking = format!("kernels in this build: set SYCL_CLOCK_TARGETS=spir64,{target}");
+        let lacking =
+            format!("kernels in this build: build it with SYCL_CLOCK_TARGETS=spir64,{target}");
         Err(Error::unsupported(&self.info().name, lacking))
     }
 
