@@ -14,7 +14,7 @@ use crate::{
 };
 use object::{Object, ObjectSymbol};
 use std::{
-    collections::BTreeSet,
+    collections::BTreeMap,
     env,
     fmt::Write,
     fs,
@@ -101,19 +101,18 @@ fn runtimes(toolchain: &Toolchain) -> Result<Vec<(&'static str, PathBuf)>> {
     env::split_paths(&roots).map(named).collect()
 }
 
+/// Names, each with the size of what it stands for.
+type Symbols = BTreeMap<String, u64>;
+
 /// The global symbols that these files define, or else those that they need.
-fn symbols(
-    files: &[PathBuf],
-    defined: bool,
-    is_wanted: impl Fn(&str) -> bool,
-) -> Result<BTreeSet<String>> {
-    let mut names = BTreeSet::new();
+fn symbols(files: &[PathBuf], defined: bool, is_wanted: impl Fn(&str) -> bool) -> Result<Symbols> {
+    let mut names = BTreeMap::new();
     for path in files {
         let bytes = fs::read(path)?;
         let file = object::File::parse(bytes.as_slice())?;
         for symbol in file.symbols().chain(file.dynamic_symbols()) {
             if symbol.is_global() && symbol.is_undefined() != defined && is_wanted(symbol.name()?) {
-                names.insert(symbol.name()?.to_owned());
+                names.insert(symbol.name()?.to_owned(), symbol.size());
             }
         }
     }
@@ -122,9 +121,9 @@ fn symbols(
 
 /// Gives assembly for one side: the stubs, their table `{side}_needs`, and the addresses of its own
 /// functions as `{side}_offers`, which ends with a zero. A stub returns at once until its table is filled.
-fn tables(side: &str, needs: &BTreeSet<String>, offers: &BTreeSet<String>) -> String {
+fn tables(side: &str, needs: &Symbols, offers: &Symbols) -> String {
     let mut code = String::from(".section .note.GNU-stack,\"\",@progbits\n.text\n.Lnothing: ret\n");
-    for (index, name) in needs.iter().enumerate() {
+    for (index, name) in needs.keys().enumerate() {
         code += &format!(".globl {name:?}\n{name:?}: jmp *.Lneeds+8*{index}(%rip)\n");
     }
     code += &format!(".data\n.balign 8\n.globl {side}_needs, {side}_offers\n");
@@ -132,7 +131,7 @@ fn tables(side: &str, needs: &BTreeSet<String>, offers: &BTreeSet<String>) -> St
         "{side}_needs:\n.Lneeds: .rept {}\n.quad .Lnothing\n.endr\n{side}_offers:\n",
         needs.len()
     );
-    offers.iter().fold(code, |code, name| code + &format!(".quad {name:?}\n")) + ".quad 0\n"
+    offers.keys().fold(code, |code, name| code + &format!(".quad {name:?}\n")) + ".quad 0\n"
 }
 
 /// Gives assembly for the table that cpp/kernels/spirv_kernel.hpp reads.
@@ -147,21 +146,21 @@ fn modules(folder: &Path) -> Result<String> {
     Ok(code + ".quad 0, 0\n")
 }
 
-/// Writes the crate's own stubs, and a blank for each export. `sycl_clock_blanks` lists the name and
-/// the address of each blank, and ends with zeros.
+/// Writes the crate's own stubs, and a blank for each export. `sycl_clock_blanks` lists the name,
+/// address and size of each blank, and ends with zeros.
 fn crates_side(
     out: &Path,
-    of_cpp: &BTreeSet<String>,
-    of_rust: &BTreeSet<String>,
-    exports: &BTreeSet<String>,
+    of_cpp: &Symbols,
+    of_rust: &Symbols,
+    exports: &Symbols,
 ) -> Result<PathBuf> {
     let mut code = tables("sycl_clock_rust", of_cpp, of_rust);
     code += ".globl sycl_clock_blanks\nsycl_clock_blanks:\n";
-    for name in exports {
-        writeln!(code, ".quad 1f, {name}\n.section .rodata\n1: .asciz {name:?}")?;
-        writeln!(code, ".bss\n.balign 8\n.globl {name}\n{name}: .zero 24\n.data")?;
+    for (name, size) in exports {
+        writeln!(code, ".quad 1f, {name}, {size}\n.section .rodata\n1: .asciz {name:?}")?;
+        writeln!(code, ".bss\n.balign 8\n.globl {name}\n{name}: .zero {size}\n.data")?;
     }
-    fs::write(out.join("host.s"), code + ".quad 0, 0\n")?;
+    fs::write(out.join("host.s"), code + ".quad 0, 0, 0\n")?;
     // cxx links `-lstdc++`. The system's must not load before a runtime's own, or the CPU device
     // vanishes, so this linker script takes its place.
     fs::write(out_dir().join("libstdc++.so"), "INPUT(-l:libstdc++.a)\n")?;

@@ -1,4 +1,4 @@
-//! The tutorial's blocks are whole files of a project, so this project is how they are compiled.
+//! The tutorial's blocks are whole files of this project and of `tiles`, which compiles them.
 
 #[test]
 fn the_tutorial_shows_this_projects_files_and_no_other_rust() {
@@ -7,6 +7,7 @@ fn the_tutorial_shows_this_projects_files_and_no_other_rust() {
         include_str!("../build.rs"),
         include_str!("../src/lib.rs"),
         include_str!("../benches/scale.rs"),
+        include_str!("../../tiles/src/lib.rs"),
     ];
     let blocks = tutorial.split("```rust\n").skip(1).map(|rest| rest.split("```").next().unwrap());
     assert_eq!(blocks.collect::<Vec<_>>(), rust);

@@ -1,11 +1,10 @@
 //! Finds a runtime, and loads the C++ that suits it. build/loadable.rs describes those libraries.
 
-use super::only_one;
+use super::mapped::only_one;
 use crate::{
     Error, Result,
     base::{build_facts, lock::lock},
     observer::attach::load_from_memory,
-    sycl::Export,
 };
 use libloading::os::unix::{Library, RTLD_LAZY};
 use std::{
@@ -32,7 +31,7 @@ const NONE: &str = "there is no SYCL runtime of oneAPI 2025 or 2026. Source the 
 unsafe extern "C" {
     static mut sycl_clock_rust_needs: usize;
     static sycl_clock_rust_offers: usize;
-    static sycl_clock_blanks: [usize; 2];
+    static sycl_clock_blanks: [usize; 3];
 }
 
 /// Names the libraries to load, in their order, if the process has no runtime by then.
@@ -125,11 +124,10 @@ unsafe fn connect(libraries: &[libloading::Library]) -> std::result::Result<(), 
             needs.copy_from(offers, (0..).take_while(|&index| *offers.add(index) != 0).count());
         }
         let blanks = (0..).map(|index| *(&raw const sycl_clock_blanks).add(index));
-        for [name, blank] in blanks.take_while(|[name, _]| *name != 0) {
+        for [name, blank, size] in blanks.take_while(|[name, ..]| *name != 0) {
             let name = CStr::from_ptr(name as *const c_char);
-            if let Some(export) = libraries.iter().find_map(|it| it.get::<*const Export>(name).ok())
-            {
-                (blank as *mut Export).copy_from(*export, 1);
+            if let Some(export) = libraries.iter().find_map(|it| it.get::<*const u8>(name).ok()) {
+                (blank as *mut u8).copy_from(*export, size);
             }
         }
     }
