@@ -46,9 +46,12 @@ pub fn build(toolchain: &Toolchain, shim: &Path, groups: &[Group]) -> Result<Pat
     for (group, library) in groups.iter().zip(&kernels) {
         let mut command = Command::new(toolchain.compiler());
         command.args(toolchain.flags(&group.targets)).args(group.flags).arg(group.source());
-        command.args(["-shared", "-static-intel", "-s", "-Wl,-z,nodelete", "-I"]).arg(&out);
+        command.args(["-shared", "-static-intel", "-s", "-Wl,-z,nodelete,-z,now", "-I"]).arg(&out);
         if group.name == "instruments" {
-            command.arg(format!("-save-offload-code={}/spirv", out.display()));
+            // The first name is deprecated, but the second is new in 2025.3.
+            let is_of_2025 = toolchain.version()?.contains(" 2025.");
+            let flag = if is_of_2025 { "-fsycl-dump-device-code" } else { "-save-offload-code" };
+            command.arg(format!("{flag}={}/spirv", out.display()));
         }
         command.arg("-o").arg(library);
         commands.push(command);
@@ -72,9 +75,10 @@ pub fn build(toolchain: &Toolchain, shim: &Path, groups: &[Group]) -> Result<Pat
     let mut back_ends = String::new();
     for ((name, root), object) in runtimes.iter().zip(&objects) {
         let library = object.with_extension("back-end");
+        // With `now`, a runtime that lacks a function is an error at loading, and no crash later.
         run(compiler()?
             .args([object, &stubs, &root.join("lib").join(name)])
-            .args(["-shared", "-s", "-pthread", "-ldl", "-Wl,-z,nodelete,-z,defs"])
+            .args(["-shared", "-s", "-pthread", "-ldl", "-Wl,-z,nodelete,-z,defs,-z,now"])
             .arg(format!("-Wl,--version-script={}", script.display()))
             .arg("-o")
             .arg(&library))?;
@@ -138,6 +142,9 @@ fn tables(side: &str, needs: &Symbols, offers: &Symbols) -> String {
 fn modules(folder: &Path) -> Result<String> {
     let mut paths = fs::read_dir(folder)?.map(|it| Ok(it?.path())).collect::<Result<Vec<_>>>()?;
     paths.retain(|path| path.extension() == Some("spv".as_ref()));
+    if paths.is_empty() {
+        return Err("DPC++ saved no SPIR-V of the timer's kernels".into());
+    }
     paths.sort();
     let mut code = String::from(".globl sycl_clock_spirv_modules\nsycl_clock_spirv_modules:\n");
     for path in paths {

@@ -16,7 +16,9 @@ function(sycl_clock_add_benchmark name)
 
   # CMake has one compiler for a project. Where that is not DPC++, a launcher puts DPC++ in its place
   # for this target alone.
+  set(compiler "${CMAKE_CXX_COMPILER}")
   if(NOT CMAKE_CXX_COMPILER_ID STREQUAL IntelLLVM)
+    set(compiler "${SYCL_CLOCK_COMPILER}")
     set(in_its_place sh -c [[shift && exec "$0" "$@"]] "${SYCL_CLOCK_COMPILER}")
     set_property(TARGET ${name} PROPERTY CXX_COMPILER_LAUNCHER ${in_its_place})
     set_property(TARGET ${name} PROPERTY CXX_LINKER_LAUNCHER ${in_its_place})
@@ -24,5 +26,7 @@ function(sycl_clock_add_benchmark name)
   endif()
 
   add_test(NAME ${name} COMMAND "${SYCL_CLOCK_COMMAND}" run "$<TARGET_FILE:${name}>" --quick)
-  set_tests_properties(${name} PROPERTIES LABELS benchmark RUN_SERIAL ON)
+  # The wheel's command takes its runtime from the compiler.
+  set_tests_properties(${name} PROPERTIES LABELS benchmark RUN_SERIAL ON
+                                          ENVIRONMENT "SYCL_CLOCK_CXX=${compiler}")
 endfunction()

@@ -34,7 +34,8 @@ inline sycl::event copy_rows(sycl::queue& q, char* to, std::size_t to_stride, co
                              std::size_t from_stride, std::size_t width, std::size_t rows) {
   const std::size_t all = reinterpret_cast<std::uintptr_t>(to) |
                           reinterpret_cast<std::uintptr_t>(from) | to_stride | from_stride | width;
-  const auto copy = all % sizeof(std::uint32_t) == 0 ? copy_words<std::uint32_t>::submit : copy_words<char>::submit;
+  const auto copy = all % sizeof(std::uint32_t) == 0 ? copy_words<std::uint32_t>::submit
+                                                     : copy_words<char>::submit;
   return copy(q, to, to_stride, from, from_stride, width, rows);
 }
 

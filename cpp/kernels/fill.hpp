@@ -44,7 +44,8 @@ sycl::event fill_with(sycl::queue& q, void* to, const void* bytes, std::size_t c
   std::uint64_t words[2] = {};
   std::memcpy(words, bytes, Size);
   return parallel_for<fill_kernel<Size>>(q, sycl::range<1>(rounded(count)),
-                                         static_cast<pattern<Size>*>(to), words[0], words[1], count);
+                                         static_cast<pattern<Size>*>(to), words[0], words[1],
+                                         count);
 }
 
 // Writes `count` copies of the `size` bytes at `bytes`, which the host holds.

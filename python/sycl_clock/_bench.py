@@ -180,12 +180,10 @@ def _run(
             )
 
     def work() -> None:
-        if setup is not None:
-            setup()
         for function in functions:
             function()
 
-    target = _queues.find(queue, work)
+    target = _queues.find(queue, work, setup)
     with target.as_current(), target.adopt() as adopted:
         outcome = engine(adopted)
     for advice in outcome.advice:

@@ -19,6 +19,8 @@ PER_THREAD_STREAM = 2
 # So many queues are kept ready. Each holds the memory that its cold measurements read.
 _KEPT = 8
 
+_Work = Callable[[], object]
+
 
 @dataclass(frozen=True)
 class Target:
@@ -61,12 +63,12 @@ atexit.register(_kept.cache_clear)
 atexit.register(_of_dpctl.cache_clear)
 
 
-def find(queue: object, work: Callable[[], object] | None = None) -> Target:
+def find(queue: object, work: _Work | None = None, setup: _Work | None = None) -> Target:
     """Gives the target behind a library's queue. For `None` it gives the current one, and `work`
-    may be called to choose among those of several libraries.
+    may be called, after `setup`, to choose among those of several libraries.
     """
     if queue is None:
-        return _current(work)
+        return _current(work, setup)
     dpctl, torch, cupy = map(sys.modules.get, ("dpctl", "torch", "cupy"))
     if dpctl and isinstance(queue, dpctl.SyclQueue):
         return _of_dpctl(queue)
@@ -92,7 +94,7 @@ def find(queue: object, work: Callable[[], object] | None = None) -> Target:
     )
 
 
-def _current(work: Callable[[], object] | None) -> Target:
+def _current(work: _Work | None, setup: _Work | None) -> Target:
     dpctl, torch, cupy = map(sys.modules.get, ("dpctl", "torch", "cupy"))
     queues = {}
     if dpctl and dpctl.get_num_devices():
@@ -113,6 +115,8 @@ def _current(work: Callable[[], object] | None) -> Target:
     used = {}
     if work is not None:
         for target in targets:
+            if setup is not None:
+                setup()
             with target.adopt() as adopted:
                 if seen := adopted.nearness(work):
                     used[target] = seen

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cache
+from importlib import metadata
 from pathlib import Path
 
 import known_kernels
@@ -36,8 +37,8 @@ def of_dpnp(properties):
     one = dpnp.ones_like(x)
 
     def spin():
-        if not queue.sycl_device.is_cpu:
-            pytest.skip("dpctl's kernel of known duration needs the CPU device")
+        if not queue.sycl_device.is_cpu or metadata.version("intel-opencl-rt") < "2025.3":
+            pytest.skip("dpctl's kernel of known duration needs the CPU device of 2025.3 or later")
         return known_kernels.of_dpctl(queue)
 
     return Library(queue, lambda: dpnp.add(x, one, out=x), lambda: int(x[0]), spin)

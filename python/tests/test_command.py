@@ -4,6 +4,8 @@ import json
 import os
 import subprocess
 import sys
+import sysconfig
+from fnmatch import fnmatch
 from importlib import metadata
 from pathlib import Path
 
@@ -52,6 +54,12 @@ def test_a_program_is_profiled_with_its_exit_code(alone):
     assert (code, "no SYCL work was seen" in output) == (7, True), output
 
 
+def test_the_observer_looks_for_the_cupti_that_pip_installs(alone):
+    _, places = alone("profile", "--", "printenv", "SYCL_CLOCK_OBSERVER_CUPTI")
+    library = Path(sysconfig.get_path("purelib"), "nvidia/cuda_cupti/lib/libcupti.so.12")
+    assert any(fnmatch(str(library.resolve()), place) for place in places.split(":"))
+
+
 def test_with_no_compiler_the_message_says_how_to_get_one(alone):
     code, output = alone("run", ROOT / "examples/fill.cpp")
     assert code == 2
@@ -86,11 +94,16 @@ def test_the_runtime_beside_the_command_has_gemm_only_if_its_compiler_built_that
     if RUNTIME.startswith("2025.3"):
         assert code == 0, output
     else:
-        assert (code, "with the compiler of that release" in output) == (2, True), output
+        assert (code, "with the compiler of your runtime" in output) == (2, True), output
     assert f"Compiler {RUNTIME[:6]}" in output
 
 
-@needs_runtime
+def test_a_compiler_that_is_named_but_missing_is_not_passed_over(alone):
+    code, output = alone("devices", SYCL_CLOCK_CXX="/no/icpx")
+    assert (code, "/no/icpx" in output) == (2, True), output
+
+
+@pytest.mark.skipif((RUNTIME or "") < "2025.3", reason="it needs a CPU driver with a clock")
 def test_check_times_its_kernels_of_known_duration(alone):
     code, output = alone("check", "--format", "json")
     # A busy machine can make the times miss the tolerance, but it cannot shorten them.
@@ -109,4 +122,6 @@ def test_the_shell_completes_subcommands_and_flags():
         echo "${COMPREPLY[*]}"
     """
     for typed, offered in [("sycl-clock pro", "profile"), ("sycl-clock profile --tr", "--trace")]:
-        assert subprocess.check_output(["bash", "-c", program, script, typed], text=True).split() == [offered]
+        assert subprocess.check_output(
+            ["bash", "-c", program, script, typed], text=True
+        ).split() == [offered]

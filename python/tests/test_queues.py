@@ -99,6 +99,26 @@ def test_of_two_current_queues_the_one_with_the_work_is_timed(mock_xpu):
         current = []
         assert do_bench(lambda: (work(), current.append(mock_xpu.current[:]))) > 0  # noqa: B023
         assert current[-1] == stream
+    result = measure(lambda: -array, setup=lambda: mock_xpu.queue.memcpy(x, y, x.nbytes))
+    assert not any(command["on_other_queue"] for command in result.commands)
+
+
+TWO_ON_CUDA = """
+import cupy, sycl_clock, torch
+x, y = torch.ones(1000, device="cuda"), cupy.ones(1000)
+torch.cuda.set_stream(torch.cuda.Stream())
+cupy.cuda.Stream().use()
+for work in [x.neg_, lambda: cupy.negative(y, out=y)]:
+    [command] = sycl_clock.measure(work).commands
+    assert not command["on_other_queue"], command
+"""
+
+
+def test_of_two_current_streams_on_cuda_the_one_with_the_work_is_timed(python):
+    if not all(pytest.importorskip(name).cuda.is_available() for name in ["torch", "cupy"]):
+        pytest.skip("it needs an NVIDIA GPU")
+    code, output = python(TWO_ON_CUDA)
+    assert code == 0, output
 
 
 @pytest.mark.usefixtures("mock_xpu")

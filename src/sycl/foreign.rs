@@ -197,7 +197,11 @@ pub unsafe fn call_export<R: Returned, const N: usize>(
     if cfg!(loads_runtime) && export.call == 0 {
         return Err(Error::unsupported(
             &format!("the runtime of {}", super::runtime::release()),
-            "GEMM or workloads in this build: build sycl-clock with the compiler of that release",
+            format!(
+                "GEMM or workloads in this build: use the runtime of {}, or build sycl-clock with \
+                 the compiler of your runtime",
+                crate::base::build_facts::TOOLCHAIN
+            ),
         ));
     }
     // SAFETY: The C++ macro points this at a constant array of this length.

@@ -7,7 +7,7 @@ pub fn load() -> Result<()> {
     Ok(())
 }
 
-pub fn prefer(_: fn() -> Vec<PathBuf>) {}
+pub fn prefer(_: fn() -> Result<Vec<PathBuf>>) {}
 
 pub fn release() -> String {
     build_facts::TOOLCHAIN.into()

@@ -19,13 +19,13 @@ use std::{
 static BACK_ENDS: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/loadable/back_ends.rs"));
 static KERNELS: &[&[u8]] = include!(concat!(env!("OUT_DIR"), "/loadable/kernels.rs"));
 
-static PREFERRED: OnceLock<fn() -> Vec<PathBuf>> = OnceLock::new();
+static PREFERRED: OnceLock<fn() -> Result<Vec<PathBuf>>> = OnceLock::new();
 static RELEASE: OnceLock<String> = OnceLock::new();
 
 /// Intel's compiler signs what it builds with this and its version, and it builds the runtime.
 const SIGNATURE: &str = "Intel(R) oneAPI DPC++/C++ Compiler ";
 const RTLD_NOLOAD: c_int = 4;
-const NONE: &str = "there is no SYCL runtime of oneAPI 2025 or 2026. Source the setvars.sh of \
+const NONE: &str = "no SYCL runtime of oneAPI 2025 or 2026 can be loaded. Source the setvars.sh of \
     oneAPI, or run `pip install intel-sycl-rt intel-opencl-rt` in this environment";
 
 unsafe extern "C" {
@@ -35,7 +35,7 @@ unsafe extern "C" {
 }
 
 /// Names the libraries to load, in their order, if the process has no runtime by then.
-pub fn prefer(libraries: fn() -> Vec<PathBuf>) {
+pub fn prefer(libraries: fn() -> Result<Vec<PathBuf>>) {
     let _ = PREFERRED.set(libraries);
 }
 
@@ -68,7 +68,9 @@ pub fn load() -> Result<()> {
     let kernels = if runs_built_kernels(&release) { KERNELS } else { &[] };
     for bytes in kernels.iter().chain([back_end]) {
         // SAFETY: The build made the library for this runtime.
-        libraries.push(unsafe { load_from_memory(bytes) }.map_err(|why| refusal(&why))?.0);
+        let loaded = unsafe { load_from_memory(bytes) };
+        libraries
+            .push(loaded.map_err(|why| refusal(&format_args!("it may be too old ({why})")))?.0);
     }
     // SAFETY: They are the build's, and nothing has used the bridge, since `RELEASE` is not set.
     unsafe { connect(&libraries) }.map_err(|why| refusal(&why))?;
@@ -80,17 +82,20 @@ pub fn load() -> Result<()> {
 /// Loads the preferred runtime, or else the latest on the loader's path, and gives its file.
 fn load_runtime() -> Result<String> {
     // SAFETY: These are the system's libraries and Intel's, which are made to be loaded.
-    let open = |path: PathBuf| unsafe { Library::new(path) }.map(mem::forget);
+    let open = |path: PathBuf| match unsafe { Library::new(path) } {
+        Ok(library) => Ok(library.into_raw()),
+        Err(error) => Err(error.source().unwrap_or(&error).to_string()),
+    };
     // The runtime's libimf.so uses libm without naming it.
     let _ = open("libm.so.6".into());
-    let preferred = PREFERRED.get().map_or(Vec::new(), |libraries| libraries());
-    if preferred.is_empty() {
-        BACK_ENDS.iter().rev().any(|(name, _)| open(name.into()).is_ok());
-    }
-    preferred.into_iter().try_for_each(open).map_err(|error| {
-        Error::other(format!("cannot load the SYCL runtime: {}", error.source().unwrap_or(&error)))
-    })?;
-    only_one()?.ok_or(Error::other(NONE))
+    let preferred = PREFERRED.get().map_or(Ok(Vec::new()), |libraries| libraries())?;
+    let causes = if preferred.is_empty() {
+        Vec::from_iter(BACK_ENDS.iter().rev().map_while(|(name, _)| open(name.into()).err()))
+    } else {
+        Vec::from_iter(preferred.into_iter().find_map(|path| open(path).err()))
+    };
+    only_one()?
+        .ok_or_else(|| Error::other(format!("{NONE}. The loader says: {}", causes.join("; "))))
 }
 
 fn signature_in(bytes: &[u8]) -> Option<String> {

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use std::{env, path::PathBuf};
 use sycl_clock::private::{self, build_facts};
-use sycl_clock_build::Toolchain;
+use sycl_clock_build::{Error, Toolchain};
 
 pub struct Compiler {
     pub path: PathBuf,
@@ -32,10 +32,12 @@ pub fn choose_runtime() {
         Some(env::current_exe().ok()?.parent()?.with_file_name("lib"))
     }
     beside().inspect(|folder| private::use_wheels_in(folder));
-    private::prefer_runtime(|| {
-        Toolchain::find().map(|toolchain| toolchain.runtime_libraries()).unwrap_or_else(|_| {
+    private::prefer_runtime(|| match Toolchain::find() {
+        Ok(toolchain) => Ok(toolchain.runtime_libraries()),
+        Err(Error::NoToolchain { .. }) => {
             private::offer_cpu_driver();
-            Vec::from_iter(beside().map(|it| it.join("libsycl.so")).filter(|it| it.exists()))
-        })
+            Ok(Vec::from_iter(beside().map(|it| it.join("libsycl.so")).filter(|it| it.exists())))
+        }
+        Err(error) => Err(sycl_clock::Error::other(error)),
     });
 }
