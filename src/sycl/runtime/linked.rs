@@ -7,6 +7,7 @@ pub fn load() -> Result<()> {
     Ok(())
 }
 
+/// Does nothing, since the runtime is chosen already.
 pub fn prefer(_: fn() -> Result<Vec<PathBuf>>) {}
 
 pub fn release() -> String {
