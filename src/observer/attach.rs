@@ -4,6 +4,7 @@
 //! variable, once, so the observer is named there while the crate starts SYCL.
 
 use super::{
+    exit::unless_exiting,
     record::{Api, Request, Tag},
     wheels,
 };
@@ -98,9 +99,8 @@ impl Attached {
             _ => "sycl_clock_cuda",
         };
         // SAFETY: Each source defines its function so.
-        unsafe {
-            self.library.get::<extern "C" fn(Request) -> bool>(name).is_ok_and(|ask| ask(request))
-        }
+        let ask = unsafe { self.library.get::<extern "C" fn(Request) -> bool>(name) };
+        ask.is_ok_and(|ask| unless_exiting(|| ask(request)))
     }
 }
 

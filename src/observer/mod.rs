@@ -10,6 +10,7 @@ pub mod wheels;
 
 // These read this process, for the timers.
 pub mod attach;
+mod exit;
 mod hub;
 pub mod recorder;
 
