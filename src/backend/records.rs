@@ -45,6 +45,8 @@ pub struct Seen {
     /// A kernel's C++ name, or the kind of another command in brackets.
     pub name: Arc<str>,
     pub spill_bytes: u64,
+    /// What a copy or a fill moves.
+    pub bytes: u64,
     pub position: usize,
     pub is_of_other_thread: bool,
     /// The numbers of its device and of the driver's queue, where they are known.

@@ -11,6 +11,9 @@ use crate::{
 };
 use std::{collections::BTreeMap, ops::Range};
 
+/// A copy of no more than this sets one number.
+const WORD_BYTES: u64 = 8;
+
 /// What the records show of a batch.
 pub struct Recorded {
     pub calls: Vec<Call>,
@@ -91,7 +94,12 @@ impl Recorded {
                 && (is_early(command) || (command.kind.is_launch() && !context.is_unordered))
         };
         let mut by_call = vec![Vec::<&Seen>::new(); context.calls.len()];
-        for command in after {
+        // On an integrated GPU, the runtime sets a reduction's counter through a queue of its own
+        // while it submits the kernel. That costs the host time, and the device none.
+        let is_set_up = |one: &Seen| {
+            one.kind == Kind::Transfer && (1..=WORD_BYTES).contains(&one.bytes) && is_elsewhere(one)
+        };
+        for command in after.iter().filter(|one| !is_set_up(one)) {
             let index = context.calls.partition_point(|call| call.start <= command.position) - 1;
             let is_work = match command.is_of_other_thread {
                 true => !command.kind.is_instrument(),

@@ -184,6 +184,7 @@ fn seen(hub: &Hub, command: &Joined, thread: u32, origins: &mut Origins) -> Resu
         kind,
         name: kernel.map_or_else(bare, |kernel| kernel.name.clone()),
         spill_bytes: kernel.and_then(|kernel| kernel.spill_bytes).unwrap_or(0),
+        bytes: work.bytes,
         position: *position,
         is_of_other_thread: submitted.thread != thread,
         queue: records.first().filter(|ran| ran.device != 0).map(|ran| (ran.device, ran.queue)),

@@ -1,6 +1,6 @@
 //! What sets one card apart from another. Each test chooses its own card.
 
-use crate::{MS, child, queue};
+use crate::{MS, child, command_with, queue};
 use serde_json::Value;
 use std::{
     pin::pin,
@@ -50,6 +50,17 @@ fn watts(queue: &Queue) -> Option<f64> {
 fn the_sensors_of_a_card_before_xe2_are_read() {
     let Some(queue) = queue_on("a-series", "") else { return };
     assert_eq!(watts(&queue), Some(150.0));
+}
+
+#[test]
+#[ignore = "needs the stand-in driver"]
+fn a_reduction_is_gated_although_an_integrated_gpu_sets_its_counter_on_another_queue() {
+    if child::in_child(&card("lunar-lake", "")) {
+        let run = ["run", "tests/cli/misleading.cpp", "--filter=then_a_reduction<200000>"];
+        let (_, json) = command_with("", &run);
+        let row = &json["results"][0];
+        assert!(row["method"] != "ungated" && row["commands"][2].is_null(), "{row}");
+    }
 }
 
 #[test]

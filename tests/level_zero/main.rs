@@ -141,7 +141,11 @@ fn a_clock_that_rises_late_is_waited_for_and_the_sensors_are_recorded() {
     assert!(!result.warnings.contains(&Warning::LowClock), "{result}");
     let now = result.conditions.unwrap();
     let top = queue.device().info().clock_mhz;
-    assert_eq!((now.clock_mhz, now.top_clock_mhz, now.power_watts), (top, top, Some(150.0)));
+    // The stand-in's two tiles draw 150 and 300 W.
+    let has_both = env::var("ZE_FLAT_DEVICE_HIERARCHY").is_ok_and(|it| it == "COMPOSITE")
+        && env::var("STAND_IN_CARD").unwrap() == "max-1550";
+    let watts = if has_both { 450.0 } else { 150.0 };
+    assert_eq!((now.clock_mhz, now.top_clock_mhz, now.power_watts), (top, top, Some(watts)));
 }
 
 #[test]

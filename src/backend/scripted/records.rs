@@ -41,6 +41,7 @@ impl Recorder for Of {
                 kind: *kind,
                 name: "kernel".into(),
                 spill_bytes: 0,
+                bytes: 0,
                 position,
                 is_of_other_thread: *queue == super::OTHER_THREADS_QUEUE,
                 queue: Some((1, *queue)),
