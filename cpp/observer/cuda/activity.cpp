@@ -12,6 +12,7 @@
 #include "../channel.hpp"
 #include "../unread.hpp"
 #include "cupti.hpp"
+#include "lull.hpp"
 
 namespace sycl_clock::observer::cuda {
 namespace {
@@ -190,9 +191,13 @@ void fetch_at_exit() {
 // Leaves CUPTI free for another tool.
 void stop() {
   const Cupti& cupti = *activity().cupti;
-  std::for_each(kKinds.begin(), kKinds.end(), cupti.cuptiActivityDisable);
-  if (activity().buffers_out > 0) {
-    cupti.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  {
+    const Lull lull;
+    std::for_each(kKinds.begin(), kKinds.end(), cupti.cuptiActivityDisable);
+    if (activity().buffers_out > 0) {
+      const std::lock_guard hold(activity().fetching);
+      cupti.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    }
   }
   cupti.cuptiUnsubscribe(cupti.subscriber);
 }
@@ -242,6 +247,7 @@ SYCL_CLOCK_ENTRY bool sycl_clock_cuda(Request request) {
   } else if (request == Request::Stop) {
     stop();
   } else {
+    const std::lock_guard hold(activity().fetching);
     activity().cupti->cuptiActivityFlushAll(0);
     answer = activity().buffers_out > 0;
   }

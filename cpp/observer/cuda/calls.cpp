@@ -5,6 +5,7 @@
 
 #include "../channel.hpp"
 #include "cupti.hpp"
+#include "lull.hpp"
 
 namespace sycl_clock::observer::cuda {
 namespace {
@@ -110,12 +111,18 @@ void CUPTIAPI on_call(void* /*unused*/, CUpti_CallbackDomain domain, CUpti_Callb
     } else if (meaning != nullptr) {
       on_command(meaning->action, call);
     }
+    // Only a timer ever stops recording, and a wait submits nothing.
+    if (is_attached && meaning != nullptr &&
+        (meaning->action != Action::Same || meaning->cost != Cost::Waiting)) {
+      call.callbackSite == CUPTI_API_ENTER ? Lull::enter_call() : Lull::leave_call();
+    }
   });
 }
 
 void watch_calls(const Cupti& cupti) {
   static std::once_flag once;
   std::call_once(once, find_meanings, cupti);
+  Lull::restart();
   for (CUpti_CallbackId id = 1; id < meanings.size(); ++id) {
     if (meanings.at(id) != nullptr) {
       cupti.cuptiEnableCallback(1, cupti.subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
