@@ -21,7 +21,7 @@ Card a_series() {
   card.core_mhz = 2400;
   card.cache_bytes = 16 * kMiB;
   card.memory_bytes = 16 * kGiB;
-  card.largest_allocation = 4 * kGiB - 8 * kKiB;
+  card.largest_allocation = (4 * kGiB) - (8 * kKiB);
   card.sub_group_sizes = {8, 16, 32};
   card.local_memory_bytes = 64 * kKiB;
   card.has_fp64 = false;

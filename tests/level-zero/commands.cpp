@@ -57,7 +57,7 @@ void slow_down(const Command& kernel) {
   const auto ticks =
       static_cast<double>(wrapped(ran.kernelEnd - ran.kernelStart, card().kernel_timestamp_bits));
   const std::chrono::duration<double> took(ticks / static_cast<double>(card().ticks_per_second));
-  spend(std::chrono::duration_cast<std::chrono::nanoseconds>(took * (1 / kLowShare - 1)));
+  spend(std::chrono::duration_cast<std::chrono::nanoseconds>(took * ((1 / kLowShare) - 1)));
 }
 
 // Part of the `reports` fault. It looks at memory after the kernel, which may have been filling it.
@@ -120,7 +120,7 @@ ze_result_t copy_box(ze_command_list_handle_t list, void* to, const ze_copy_regi
     for (std::size_t z = 0; z < std::max(source.depth, 1U); ++z) {
       for (std::size_t y = 0; y < source.height; ++y) {
         const auto offset = [&](const ze_copy_region_t& box, std::size_t pitch, std::size_t slice) {
-          return (box.originZ + z) * slice + (box.originY + y) * pitch + box.originX;
+          return ((box.originZ + z) * slice) + ((box.originY + y) * pitch) + box.originX;
         };
         std::memmove(static_cast<char*>(to) + offset(target, to_pitch, to_slice_pitch),
                      static_cast<const char*>(from) + offset(source, from_pitch, from_slice_pitch),

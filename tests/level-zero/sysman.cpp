@@ -131,7 +131,7 @@ ze_result_t power_properties(zes_pwr_handle_t handle, zes_power_properties_t* pr
 ze_result_t energy(zes_pwr_handle_t handle, zes_power_energy_counter_t* counter) {
   counter->timestamp = Clock::now().time_since_epoch() / std::chrono::microseconds(1);
   const auto tile = object<Power>(handle).tile;
-  counter->energy = kWatts * (tile ? *tile + 1 : 2 * card().tiles - 1) * counter->timestamp;
+  counter->energy = kWatts * (tile ? *tile + 1 : (2 * card().tiles) - 1) * counter->timestamp;
   return ZE_RESULT_SUCCESS;
 }
 
