@@ -40,14 +40,14 @@ def first_command(tree: Path) -> float:
     return seconds(tree, *shlex.split(found[1]))
 
 
-def only_sycl(tree: Path, *arguments: str) -> float:
+def only_sycl(tree: Path) -> float:
     with tempfile.TemporaryDirectory() as name:
         user = Path(name)
         (user / "src").mkdir()
         (user / "src/main.rs").write_text(PROGRAM)
         (user / "Cargo.toml").write_text(MANIFEST.format(tree))
         (user / "Cargo.lock").write_bytes((tree / "Cargo.lock").read_bytes())
-        return seconds(user, *arguments)
+        return seconds(user)
 
 
 def main(release: str = "48b6ed1", rounds: str = "1") -> None:
@@ -58,7 +58,6 @@ def main(release: str = "48b6ed1", rounds: str = "1") -> None:
         for name, build in [
             ("the README's first command", first_command),
             ("a crate that uses only `sycl`", only_sycl),
-            ("the same, with `--release`", lambda tree: only_sycl(tree, "--release")),
         ]:
             pairs = [(build(Path(old)), build(ROOT)) for _ in range(int(rounds))]
             before, now = map(statistics.median, zip(*pairs, strict=True))
