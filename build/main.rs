@@ -17,7 +17,7 @@ mod targets;
 fn main() {
     println!("cargo::rerun-if-changed=build");
     println!("cargo::rerun-if-env-changed=DOCS_RS");
-    println!("cargo::rustc-check-cfg=cfg(has_observer, loads_runtime)");
+    println!("cargo::rustc-check-cfg=cfg(has_observer, has_nvtx, has_itt, loads_runtime)");
     // Otherwise an edit of a guide would compile the C++ again.
     if std::env::var_os("DOCS_RS").is_some() {
         println!("cargo::rerun-if-changed=docs");

@@ -11,12 +11,15 @@ const SOURCES: &str = "cpp/observer";
 const RECORDS: &str = "src/observer/record.rs";
 const SYSTEM: [&str; 2] = ["/usr/local/include", "/usr/include"];
 
-/// Each source's folder, and a header without which it is left out.
+/// Each part's folder, and a header without which it is left out.
 const SOURCE_HEADERS: [(&str, &str); 3] = [
     ("opencl", "CL/cl_layer.h"),
     ("level_zero", "level_zero/layers/zel_tracing_register_cb.h"),
     ("cuda", "cupti_activity.h"),
 ];
+/// The same for the parts that read a program's ranges, which only the command needs.
+const RANGE_HEADERS: [(&str, &str); 2] =
+    [("nvtx", "nvtx3/nvToolsExt.h"), ("itt", "ittnotify_config.h")];
 
 /// `sycl_headers` is the toolchain's folder of headers, in a build that has one.
 pub fn build(sycl_headers: Option<PathBuf>) -> Result<()> {
@@ -41,14 +44,19 @@ fn compile_all(sycl_headers: Option<PathBuf>) -> Result<()> {
     let (mut observer, mut floor) = (includes(SOURCES)?, vec!["main"]);
     let is_needed = |(source, _): &(&str, _)| cfg!(feature = "sycl") || *source == "cuda";
     let folders = header_folders(sycl_headers);
-    for (source, header) in SOURCE_HEADERS.into_iter().filter(is_needed) {
+    let ranges = RANGE_HEADERS.into_iter().filter(|_| cfg!(feature = "cli"));
+    for (source, header) in SOURCE_HEADERS.into_iter().filter(is_needed).chain(ranges) {
         if !folders.iter().any(|folder| folder.join(header).exists()) {
-            println!("cargo::warning=commands on {source} will not be seen: {header} is missing");
+            println!("cargo::warning=nothing of {source} will be seen: {header} is missing");
             continue;
         }
         flags += &format!(" -DSYCL_CLOCK_HAS_{}", source.to_uppercase());
         observer += &includes(&format!("{SOURCES}/{source}"))?;
-        floor.push(source);
+        if SOURCE_HEADERS.contains(&(source, header)) {
+            floor.push(source);
+        } else {
+            println!("cargo::rustc-cfg=has_{source}");
+        }
     }
     // The compiler knows the system's folders, and naming them would upset their order.
     let others = folders.iter().filter(|folder| !SYSTEM.map(Path::new).contains(&folder.as_path()));
@@ -99,6 +107,8 @@ fn header_folders(sycl_headers: Option<PathBuf>) -> Vec<PathBuf> {
     if let Some(sources) = cache.map(|cache| cache.join("sycl-clock/sources")) {
         let cuda = sources.join("cuda/targets/x86_64-linux");
         folders.extend([sources.join("level-zero/usr/include"), cuda.join("include")]);
+        let itt = sources.join("itt/vendor/ittapi-sys/c-library");
+        folders.extend([itt.join("include"), itt.join("src/ittnotify")]);
         println!("cargo::rustc-env=SYCL_CLOCK_INSTALLED_CUPTI={}", cuda.join("lib").display());
         // A build that lacked a source is made again once the script has run, which sets this
         // variable.

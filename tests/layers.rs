@@ -17,7 +17,7 @@ const LIBRARY: &[&[&str]] = &[
     &["timing"],
     &["measure"],
     &["profile/model"],
-    &["profile/export"],
+    &["profile/compare", "profile/export"],
     &["profile/record"],
     &["gemm"],
     &["workload"],

@@ -1,4 +1,4 @@
-// Named regions for `sycl-clock profile`.
+// Named regions for `sycl-clock profile`, and a way to pause it.
 //
 //     const sycl_clock::region step("step");
 //
@@ -22,22 +22,28 @@ struct hooks {
   void (*pop)() = nullptr;
 };
 
-inline hooks find_hooks() noexcept {
+// Finds a function of the profiler's library, if the program is being profiled.
+template <class Function>
+Function* find(const char* name) noexcept {
   constexpr int kBindLazily = 1;  // This is RTLD_LAZY.
   const char* const path = secure_getenv("SYCL_CLOCK_TAP");
   if (path == nullptr || open_library == nullptr || find_symbol == nullptr) {
-    return {};
+    return nullptr;
   }
   void* const tap = open_library(path, kBindLazily);
-  if (tap == nullptr) {
-    return {};
+  return tap == nullptr ? nullptr : reinterpret_cast<Function*>(find_symbol(tap, name));
+}
+
+inline void set_paused(bool is_paused) noexcept {
+  static const auto set = find<void(bool)>("sycl_clock_pause_profile");
+  if (set != nullptr) {
+    set(is_paused);
   }
-  return {reinterpret_cast<decltype(hooks::push)>(find_symbol(tap, "sycl_clock_push_region")),
-          reinterpret_cast<decltype(hooks::pop)>(find_symbol(tap, "sycl_clock_pop_region"))};
 }
 
 inline const hooks& profiler() noexcept {
-  static const hooks found = find_hooks();
+  static const hooks found{find<void(const char*, std::size_t)>("sycl_clock_push_region"),
+                           find<void()>("sycl_clock_pop_region")};
   return found;
 }
 
@@ -56,6 +62,12 @@ inline void pop_region() noexcept {
     pop();
   }
 }
+
+// What any thread of the process submits from here on does not count, until `resume_profile`.
+inline void pause_profile() noexcept { regions_detail::set_paused(true); }
+
+// Ends a pause, also one that `--paused` or `sycl-clock control` began.
+inline void resume_profile() noexcept { regions_detail::set_paused(false); }
 
 // A region that lasts until the end of the scope.
 class region {

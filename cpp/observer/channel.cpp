@@ -15,10 +15,12 @@
 #include <thread>
 #include <utility>
 
+#include "stack.hpp"
+
 namespace sycl_clock::observer {
 namespace {
 
-// It holds the records of 20,000 launches, which is several times what the fastest program makes
+// It holds the records of 16,000 launches, which is several times what the fastest program makes
 // between two visits of the reader.
 constexpr std::size_t kRingBytes = 4 << 20;
 constexpr std::size_t kFileBytes = sizeof(Header) + kRingBytes;
@@ -27,6 +29,9 @@ constexpr std::size_t kMostTextBytes = 64 << 10;
 // A full ring waits this long for a reader that the machine's load has held up. After that the
 // reader counts as stopped, and records are dropped and counted until it moves again.
 constexpr std::int64_t kPatienceNs = 2'000'000'000;
+
+// A launch that the runtime held back is made by a thread of its own, so one stack is not enough.
+constexpr std::uint8_t kStacksOfKernel = 4;
 
 // When the process began. Linux tells that in its own ticks since boot, of 10 ms each.
 std::int64_t start_of_process() {
@@ -207,7 +212,23 @@ std::uint32_t Channel::device(Device device, const std::string& model, const std
 std::uint64_t Channel::submitted(std::int64_t at_ns, const Work& work) {
   const std::uint64_t id = next_command_.fetch_add(1, std::memory_order_relaxed);
   write(Tag::Submitted, Submitted{id, at_ns, work, this_thread()});
+  spent(at_ns, Cost::Submitting, id);
   return id;
+}
+
+void Channel::launching(std::uint32_t kernel) {
+  if (is_attached) {
+    return;
+  }
+  {
+    const std::lock_guard hold(lock_);
+    stacks_taken_.resize(std::max<std::size_t>(stacks_taken_.size(), kernel + 1));
+    if (stacks_taken_[kernel] == kStacksOfKernel) {
+      return;
+    }
+    ++stacks_taken_[kernel];
+  }
+  write(Tag::Stack, Stack{kernel}, this_stack());
 }
 
 // Both arguments must stay valid for good.

@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <vector>
 
 #include "guest.hpp"
 #include "sycl-clock/src/observer/record.rs.h"
@@ -45,11 +46,17 @@ class Channel {
   std::uint32_t device(Device device, const std::string& model, const std::string& version,
                        const std::string& library, const std::string& driver = {});
 
-  void spent(std::int64_t began_ns, Cost cost) {
-    write(Tag::Spent, Spent{now_ns() - began_ns, this_thread(), cost});
+  void spent(std::int64_t began_ns, Cost cost, std::uint64_t command = 0) {
+    // A timer has no use for the cost of a submission, and reading the clock would add to it.
+    if (cost != Cost::Submitting || !is_attached) {
+      write(Tag::Spent, Spent{began_ns, now_ns(), command, this_thread(), cost});
+    }
   }
 
-  // Announces a command that this thread handed to the driver at the time `at_ns`. Gives its id.
+  // The calling thread is launching a kernel. Its first launches have their stacks recorded.
+  void launching(std::uint32_t kernel);
+
+  // Announces a command that this thread began to submit at the time `at_ns`. Gives its id.
   std::uint64_t submitted(std::int64_t at_ns, const Work& work);
 
  private:
@@ -75,6 +82,8 @@ class Channel {
   bool is_stalled_ = false;
   std::unordered_map<std::string, std::uint32_t> kernels_;
   std::string kernel_key_;
+  // By the kernel's id.
+  std::vector<std::uint8_t> stacks_taken_;
   std::atomic<std::uint32_t> devices_{0};
   // The lower ids are CUPTI's own.
   std::atomic<std::uint64_t> next_command_{std::uint64_t{1} << 32};

@@ -1,25 +1,19 @@
 // The regions of sycl_clock_regions.hpp, and the interface of a Kokkos Tools library.
+#include "regions.hpp"
+
 #include <array>
 
-#include "channel.hpp"
-
 namespace sycl_clock::observer {
-namespace {
-
-void push(Scope scope, std::string_view name) {
-  observe([&] { channel().write(Tag::Push, Push{now_ns(), this_thread(), scope}, name); });
-}
-
-void pop() {
-  observe([] { channel().write(Tag::Pop, Pop{now_ns(), this_thread()}); });
-}
-
-}  // namespace
 
 SYCL_CLOCK_ENTRY void sycl_clock_push_region(const char* name, std::size_t length) {
   push(Scope::Region, {name, length});
 }
 SYCL_CLOCK_ENTRY void sycl_clock_pop_region() { pop(); }
+SYCL_CLOCK_ENTRY void sycl_clock_pause_profile(bool is_paused) {
+  observe([&] {
+    channel().write(Tag::Counting, Counting{now_ns(), static_cast<std::uint8_t>(is_paused)});
+  });
+}
 
 // Kokkos passes the name of a memory space by value.
 struct KokkosSpace {

@@ -50,8 +50,7 @@ impl Sorted {
     /// Gives the sign test's confidence interval for the median, at the normal quantile `z`. With
     /// few values it is their whole range.
     pub fn interval(&self, z: f64) -> [f64; 2] {
-        let len = self.0.len() as f64;
-        let outside = (((len + 1.0 - z * len.sqrt()) / 2.0) as usize).saturating_sub(1);
+        let outside = outside_interval(self.0.len() as f64, z);
         [self.0[outside], self.0[self.0.len() - 1 - outside]]
     }
 
@@ -71,6 +70,11 @@ impl Sorted {
         let (cut, _) = cuts.max_by(|a, b| separation(a).total_cmp(&separation(b)))?;
         Some((Self(self.0[..cut].to_vec()), Self(self.0[cut..].to_vec())))
     }
+}
+
+/// The sign test's interval for the median of `len` values leaves out so many at either end.
+pub fn outside_interval(len: f64, z: f64) -> usize {
+    (((len + 1.0 - z * len.sqrt()) / 2.0) as usize).saturating_sub(1)
 }
 
 pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {

@@ -12,10 +12,10 @@ use std::fmt;
 
 /// The share by which one unchanged kernel is allowed to differ between two runs. Separate runs are
 /// not paired, so a change in the device's speed between them does not cancel.
-const DRIFT: f64 = 0.02;
+pub(crate) const DRIFT: f64 = 0.02;
 /// The share of the floor by which one kernel can read steadily longer in one process than in
 /// another. On an H200 that is up to 0.15 µs, which no number of turns averages out.
-const PROCESS_BIAS: f64 = 0.125;
+pub(crate) const PROCESS_BIAS: f64 = 0.125;
 
 /// In a *turn*, each side is measured once. The verdict is checked each time that this many more
 /// have been taken. With fewer turns, a 99% interval would be their whole range.
@@ -45,9 +45,8 @@ pub enum Verdict {
 }
 
 impl Verdict {
-    /// Judges a speed-up that lies within an interval. It is public only for the command.
-    #[doc(hidden)]
-    pub fn of(speedup: f64, [low, high]: [f64; 2], threshold: f64) -> Self {
+    /// Judges a speed-up that lies within an interval.
+    pub(crate) fn of(speedup: f64, [low, high]: [f64; 2], threshold: f64) -> Self {
         let edge = 1.0 + threshold;
         match speedup {
             _ if speedup > edge && low > 1.0 => Self::Faster,

@@ -6,7 +6,7 @@ mod breakdown;
 mod caller;
 mod calls;
 pub mod check;
-mod compare;
+pub(crate) mod compare;
 #[cfg(feature = "criterion")]
 mod criterion;
 mod floor;

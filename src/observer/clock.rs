@@ -1,13 +1,20 @@
 //! Puts a device's timestamps on the host's clock.
 
 use super::{device::Device, record::Ran};
+use rustix::time::{ClockId, clock_gettime};
+use std::time::Duration;
 
 /// A record's own reading of both clocks is off by the length of a call into the driver. It takes
 /// over only if it differs by more than this, so that neighbouring commands keep their distances.
 const SLACK_NS: u64 = 50_000;
 
+/// Reads the host's clock, as the observer does.
+pub fn now_ns() -> i64 {
+    Duration::try_from(clock_gettime(ClockId::Monotonic)).unwrap_or_default().as_nanos() as i64
+}
+
 /// One moment on both clocks. It moves as they drift apart.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Anchor(Option<(u64, i64)>);
 
 impl Anchor {

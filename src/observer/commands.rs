@@ -39,7 +39,7 @@ pub struct Command<Noted> {
     pub work: Work,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Commands<Noted> {
     unanswered: BTreeMap<u64, Command<Noted>>,
     /// The newer and the older of the answered ones.
@@ -83,8 +83,14 @@ impl<Noted: Copy + Default> Commands<Noted> {
         Some(Command { work: ran.work, ..command })
     }
 
-    pub fn any_unanswered(&self) -> bool {
-        !self.unanswered.is_empty()
+    /// What was noted of a command that is unanswered.
+    pub fn noted(&mut self, id: u64) -> Option<&mut Noted> {
+        self.unanswered.get_mut(&id).map(|command| &mut command.noted)
+    }
+
+    /// When the first of the unanswered commands was submitted.
+    pub fn oldest_ns(&self) -> Option<i64> {
+        self.unanswered.values().next().map(|command| command.submitted_ns)
     }
 
     /// Takes the commands of which nothing more was heard.

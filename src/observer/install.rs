@@ -39,6 +39,7 @@ const OTHERS_WRITE: u32 = 0o022;
 const STICKY: u32 = 0o1000;
 
 /// The folder that holds the observer's files.
+#[derive(Clone)]
 pub struct Installed(PathBuf);
 
 impl Installed {
@@ -119,8 +120,19 @@ impl Installed {
         options.push(env::var_os("ASAN_OPTIONS").unwrap_or_default());
         command.env("ASAN_OPTIONS", options);
 
+        // Many libraries ask for these two as they load, so a part that is missing is not named.
+        let ranges = [
+            cfg!(has_nvtx).then_some((
+                "NVTX_INJECTION64_PATH",
+                "NVTX_INJECTION64_PATH names another tool, so NVTX's ranges are not seen",
+            )),
+            cfg!(has_itt).then_some((
+                "INTEL_LIBITTNOTIFY64",
+                "INTEL_LIBITTNOTIFY64 names another tool, so ITT's tasks are not seen",
+            )),
+        ];
         let mut held = Vec::new();
-        for (variable, sentence) in [
+        let tools = [
             (
                 "CUDA_INJECTION64_PATH",
                 "CUDA_INJECTION64_PATH names another tool, such as Nsight, so work on CUDA is not \
@@ -130,7 +142,8 @@ impl Installed {
                 "KOKKOS_TOOLS_LIBS",
                 "KOKKOS_TOOLS_LIBS names another tool, so Kokkos's labels are not seen",
             ),
-        ] {
+        ];
+        for (variable, sentence) in tools.into_iter().chain(ranges.into_iter().flatten()) {
             if others_in(variable).is_empty() {
                 command.env(variable, &observer);
             } else {

@@ -25,3 +25,5 @@ pub mod commands;
 pub mod floor;
 #[cfg(feature = "cli")]
 pub mod install;
+#[cfg(feature = "cli")]
+pub mod source;

@@ -23,7 +23,7 @@ impl Kernel {
         let word = own[0].or(own[1]).and_then(|rest| rest.split(['(', '<']).next());
         Self {
             kind: match word {
-                Some("empty") => Kind::Empty,
+                Some("empty" | "empty_kernel") => Kind::Empty,
                 Some("pace") => Kind::Pace,
                 Some("gate" | "flush" | "probe") => Kind::OtherInstrument,
                 _ => Kind::Kernel,

@@ -36,6 +36,8 @@ mod shared {
         Spent,
         Note,
         Exited,
+        Stack,
+        Counting,
     }
 
     /// What precedes each record. The struct that the tag names follows, and then any text.
@@ -169,21 +171,44 @@ mod shared {
         ParallelReduce,
         ParallelScan,
         DeepCopy,
+        /// A range of NVTX, or a task of ITT.
+        Range,
     }
 
     /// A region begins. Its text is the name.
     #[derive(Clone, Copy, Default)]
     struct Push {
         at_ns: i64,
+        /// Regions nest among those of one key.
+        key: u64,
         thread: u32,
         scope: Scope,
     }
 
-    /// A thread's innermost region ends.
+    /// The thread's innermost region of this key ends. If it has none, another thread's does, as
+    /// long as the region `can_travel`.
     #[derive(Clone, Copy, Default)]
     struct Pop {
         at_ns: i64,
+        key: u64,
         thread: u32,
+        /// It is 0 or 1.
+        can_travel: u8,
+    }
+
+    /// The program has paused its profile, or resumed it.
+    #[derive(Clone, Copy, Default)]
+    struct Counting {
+        at_ns: i64,
+        /// It is 0 or 1.
+        is_paused: u8,
+    }
+
+    /// The calls that led to a launch, from the innermost out. For each, the text has the return
+    /// address in its file as decimal digits, a space, the file's path and a NUL.
+    #[derive(Clone, Copy, Default)]
+    struct Stack {
+        kernel: u32,
     }
 
     #[derive(Debug, Default)]
@@ -192,12 +217,16 @@ mod shared {
         Jit,
         Allocation,
         Waiting,
+        Submitting,
     }
 
     /// A thread has spent time in the driver.
     #[derive(Clone, Copy, Default)]
     struct Spent {
-        ns: i64,
+        began_ns: i64,
+        ended_ns: i64,
+        /// The id of the command that it was submitting.
+        command: u64,
         thread: u32,
         cost: Cost,
     }
@@ -226,7 +255,7 @@ macro_rules! plain {
         unsafe impl AnyBitPattern for $record {}
     )*};
 }
-plain!(Frame, Started, Device, Kernel, Submitted, Ran, Push, Pop, Spent, Exited);
+plain!(Frame, Started, Device, Kernel, Submitted, Ran, Push, Pop, Spent, Exited, Stack, Counting);
 
 /// One record, with its text.
 pub enum Record<'a> {
@@ -243,6 +272,8 @@ pub enum Record<'a> {
     /// Something that the user should know, as a sentence.
     Note(&'a [u8]),
     Exited(Exited),
+    Stack(Stack, &'a [u8]),
+    Counting(Counting),
 }
 
 fn split<T: AnyBitPattern>(bytes: &[u8]) -> Option<(T, &[u8])> {
@@ -272,6 +303,8 @@ impl<'a> Record<'a> {
             Tag::Spent => Self::Spent(split(body)?.0),
             Tag::Note => Self::Note(body),
             Tag::Exited => Self::Exited(split(body)?.0),
+            Tag::Stack => split(body).map(|(record, text)| Self::Stack(record, text))?,
+            Tag::Counting => Self::Counting(split(body)?.0),
             _ => return None,
         })
     }

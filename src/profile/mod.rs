@@ -26,9 +26,12 @@
 //! | `SYCL_CLOCK_PROFILE` | a comma-separated list of `json`, `trace`, `kokkos-dat`, `kokkos-json` and `quiet`, added to the [`Settings`] |
 //! | `SYCL_CLOCK_PROFILE_DIR` | the folder for the files, in place of [`Settings::folder`] |
 
-// From the lowest layer up, the modules are a profile's data, its files and text, and its
-// recording.
+// From the lowest layer up, the modules are a profile's data, its comparison, its files and text,
+// and its recording.
 mod model;
+
+#[cfg(feature = "cli")]
+mod compare;
 
 mod export;
 
@@ -37,12 +40,18 @@ mod record;
 pub use export::format::Format;
 pub use model::{
     details::Details,
+    idle::{Cause, Gap, Idle},
     process::{HostCosts, Process},
     profile::{Branch, Imbalance, Profile, Spread, Summary},
+    row::Row,
+    sizes::Size,
     timeline::{Span, Timeline, Track},
-    times::{Kind, Row, Times},
+    times::{Kind, Times},
 };
+pub use record::{lane::Lane, profiler::Profiler, region::Region, settings::Settings};
 #[cfg(feature = "cli")]
 #[doc(hidden)]
-pub use record::observed::Observation;
-pub use record::{lane::Lane, profiler::Profiler, region::Region, settings::Settings};
+pub use {
+    compare::{Change, Changes, Pair},
+    record::observed::{Choice, Observation, Taken},
+};

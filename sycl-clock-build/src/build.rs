@@ -111,6 +111,10 @@ impl Build {
             let include = path::absolute(include).map_err(Error::at(include))?;
             flags.push(format!("-I{}", include.display()));
         }
+        // These let `sycl-clock profile` name a kernel's line. The device's code stays as it is.
+        if env::var_os("DEBUG").is_some_and(|debug| debug != "false") {
+            flags.extend(["-Xarch_host", "-gline-tables-only"].map(String::from));
+        }
         flags.extend_from_slice(&self.flags);
 
         let objects = device_code::compile(&toolchain, &existing(&self.files)?, flags, &dir)?;

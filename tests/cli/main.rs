@@ -9,6 +9,7 @@ mod observed;
 mod others;
 mod page;
 mod profile;
+mod profile_choices;
 mod profile_sources;
 mod profile_unnoticed;
 mod released;

@@ -10,6 +10,7 @@ pub static PROGRAM: LazyLock<&str> = LazyLock::new(|| {
     let program = concat!(env!("CARGO_TARGET_TMPDIR"), "/observed-program");
     let mut compile = Command::new(option_env!("SYCL_CLOCK_COMPILER").unwrap_or("icpx"));
     compile.args(["-fsycl", "-fsycl-device-code-split=per_kernel", "-O1", "-Icpp/include"]);
+    compile.args(["-Xarch_host", "-gline-tables-only"]);
     // The program finds the runtime where this test does.
     let maps = fs::read_to_string("/proc/self/maps").unwrap();
     let runtime = maps.split_whitespace().find_map(|path| path.split_once("/libsycl.so"));

@@ -7,6 +7,7 @@ use crate::{
     sycl_clock,
 };
 use std::{
+    collections::BTreeSet,
     fs,
     io::{BufRead, BufReader},
     os::unix::process::ExitStatusExt,
@@ -169,8 +170,17 @@ fn every_output_can_be_asked_for_and_names_stay_text() {
     let trace: serde_json::Value = serde_json::from_str(&read("trace")).unwrap();
     let names = column(&trace["traceEvents"], "name");
     assert_eq!(names.iter().filter(|name| **name == "inner").count(), 10);
+    assert!(["[wait]", "[JIT compilation]"].iter().all(|name| names.contains(&&(*name).into())));
+    let ids = |end| {
+        let events = trace["traceEvents"].as_array().unwrap().iter();
+        BTreeSet::from_iter(
+            events.filter(|event| event[end] == true).map(|it| it["bind_id"].to_string()),
+        )
+    };
+    assert!(ids("flow_in").len() == 31 && ids("flow_in") == ids("flow_out"));
     let page = read("html");
-    assert_eq!(page.matches("<rect").count(), profile.processes()[0].timeline.spans.len());
+    assert!(page.contains(&format!("{} events.", profile.processes()[0].timeline.spans.len())));
+    assert!(page.contains("observed-program regions</dd>") && page.contains("<dt>Date"));
     assert!(
         page.contains("inclusive") && page.contains("&lt;10000&gt;") && !page.contains("<10000")
     );
@@ -198,8 +208,15 @@ fn compare_lists_the_kernels_that_changed_between_two_profiles() {
     let edited = file.path().to_str().unwrap();
     let compare = |a, b| sycl_clock(&["compare", a, b, "--format", "json"]);
     let json = compare(saved, edited).exits(1).json();
-    assert_eq!(column(&json["changed"], "change"), ["slower", "new", "gone"]);
+    assert_eq!(column(&json["changed"], "name"), ["spin_ns<(unsigned long)100000>", "fresh"]);
+    assert_eq!([&json["changed"][0]["change"], &json["total"]["change"]], ["slower"; 2]);
+    assert_eq!(json["changed"][1]["baseline_name"], "spin_ns<(unsigned long)3200>");
+    assert_eq!(json["changed"][1]["paired_by"], "doubtful");
     assert_eq!(json["unchanged"], 1);
+    let filtered = |name| sycl_clock(&["compare", saved, edited, "--filter", name]);
+    filtered("spin_ns<3200>").exits(0);
+    filtered("spin_ns<100000>").exits(1);
+    compare(*PROGRAM, *PROGRAM).refuses("is a program, and not a saved file");
     assert_eq!(compare(edited, saved).exits(0).json()["changed"][0]["change"], "faster");
     assert_eq!(compare(saved, saved).exits(0).json()["changed"], serde_json::json!([]));
     compare(saved, crate::SAVED).refuses("profile");

@@ -81,7 +81,8 @@ fn a_program_built_with_address_sanitizer_keeps_its_exit_code() {
 fn a_profile_within_a_profile_runs_and_the_timers_own_kernels_are_no_rows() {
     let own = env!("CARGO_BIN_EXE_sycl-clock");
     let nested = Outcome::of(&mut command(&["profile", own, "profile", *PROGRAM, "memory"]));
-    assert_eq!(nested.exits(0).stderr.matches("add_index").count(), 1);
+    let printed = nested.exits(0).stderr;
+    assert!(printed.contains("add_index") && printed.matches("Summary").count() == 1, "{printed}");
     let (outcome, profile) =
         watch(&[], &[own, "workload", "gemm", "--shape=8x8x4", "--quick", "--cold"]);
     outcome.exits(0);
@@ -97,14 +98,19 @@ fn a_profile_within_a_profile_runs_and_the_timers_own_kernels_are_no_rows() {
 fn kernels_that_overlap_lie_on_separate_tracks() {
     let trace = tempfile::NamedTempFile::new().unwrap();
     let (_, profile) = watch(&["--trace", trace.path().to_str().unwrap()], &[*PROGRAM, "overlap"]);
-    let mut spans = profile.processes()[0].timeline.spans.clone();
+    let timeline = &profile.processes()[0].timeline;
+    let mut spans = timeline.spans.clone();
+    spans.retain(|span| !timeline.tracks[span.track].on_host);
     spans.sort_by_key(|span| (span.track, span.start_ns));
     let follows = |pair: &[Span]| {
         pair[0].track != pair[1].track || pair[0].start_ns + pair[0].duration_ns <= pair[1].start_ns
     };
     assert!(spans.len() == 10 && spans.windows(2).all(follows), "{spans:?}");
     let trace: serde_json::Value = serde_json::from_slice(&fs::read(trace).unwrap()).unwrap();
-    assert_eq!(column(&trace["traceEvents"], "ph").iter().filter(|kind| **kind == "X").count(), 10);
+    assert_eq!(
+        column(&trace["traceEvents"], "cat").iter().filter(|kind| **kind == "ParFor").count(),
+        10
+    );
 }
 
 #[test]

@@ -11,6 +11,7 @@
 #include <chrono>
 #include <csignal>
 #include <cstdlib>
+#include <iostream>
 #include <numeric>
 #include <sycl_clock_regions.hpp>
 #include <thread>
@@ -24,6 +25,7 @@ class await_host;
 class await_later;
 class release_earlier;
 class await_destructor;
+class shrink;
 
 namespace {
 
@@ -229,6 +231,32 @@ void starved(const Arguments& /*unused*/) {
   }
 }
 
+// Sixty launches, each smaller than the last as in a factorisation. One of n work-items takes n * n
+// times 10 µs, times the argument. It needs a device that counts nanoseconds.
+void shrinking(const Arguments& arguments) {
+  sycl::queue q = in_order();
+  for (std::size_t n = 60; n > 0; --n) {
+    const auto ns = static_cast<std::uint64_t>(std::stod(arguments.at(0)) * 10'000 * n * n);
+    q.parallel_for<shrink>(sycl::nd_range<1>(n, 1), [=](sycl::nd_item<1> item) {
+      spin_for<sycl_clock::nanosecond_clock>(item.get_global_id(0) == 0 ? ns : 0);
+    });
+  }
+  q.wait();
+}
+
+// For each line of its input it does what that says, and then prints an empty line. It can `pause`
+// or `resume` the profile. Any other line has it launch so many kernels, and wait for them.
+void server(const Arguments& /*unused*/) {
+  sycl::queue q = in_order();
+  for (std::string line; std::getline(std::cin, line); std::cout << std::endl) {
+    if (line == "pause" || line == "resume") {
+      (line == "pause" ? sycl_clock::pause_profile : sycl_clock::resume_profile)();
+    } else {
+      spin<10'000>(q, std::stoi(line)).wait();
+    }
+  }
+}
+
 // Ten kernels, and ten more once the process has given up its `descriptors` or its `user` id.
 void restricted(const Arguments& arguments) {
   sycl::queue q = in_order();
@@ -376,9 +404,11 @@ void no_work(const Arguments& /*unused*/) {
 
 int main(int argc, char** argv) {
   const Scenarios scenarios{
-      {"known", known},     {"memory", memory},   {"threads", threads},      {"graph", graph},
-      {"regions", regions}, {"kokkos", kokkos},   {"handshake", handshake},  {"ending", ending},
-      {"forks", forks},     {"no-work", no_work}, {"relay", relay},          {"resident", resident},
-      {"overlap", overlap}, {"starved", starved}, {"restricted", restricted}};
+      {"known", known},         {"memory", memory},   {"threads", threads},
+      {"graph", graph},         {"regions", regions}, {"kokkos", kokkos},
+      {"handshake", handshake}, {"ending", ending},   {"forks", forks},
+      {"no-work", no_work},     {"relay", relay},     {"resident", resident},
+      {"overlap", overlap},     {"starved", starved}, {"restricted", restricted},
+      {"shrinking", shrinking}, {"server", server}};
   return run_scenario(scenarios, argc, argv);
 }

@@ -61,10 +61,21 @@ fn holds(new: &Value, old: &Value) -> bool {
 }
 
 #[test]
+fn a_saved_profile_of_schema_3_opens_whole() {
+    let path = SAVED.replace("-1.json", "-3.json");
+    let profile = Profile::load([&path]).unwrap();
+    assert!(holds(&saved_again(&profile)["processes"], &json(&path)["processes"]));
+    let (row, idle) = (&profile.rows()[0], profile.idle().unwrap());
+    assert_eq!((row.sizes.len(), idle.gaps.len()), (60, 5));
+    assert_eq!(row.details.source_line(), Some(("tests/observer/program.cpp", 240)));
+    assert_eq!(row.times.p99_seconds, row.times.max_seconds);
+}
+
+#[test]
 fn a_saved_profile_of_schema_2_opens_whole() {
     let path = SAVED.replace("-1.json", "-2.json");
     let profile = Profile::load([&path]).unwrap();
-    assert!(holds(&saved_again(&profile), &json(&path)));
+    assert!(holds(&saved_again(&profile)["processes"], &json(&path)["processes"]));
     let process = &profile.processes()[0];
     assert!(process.host_costs.unwrap().jit_seconds > 0.0 && process.bias_seconds.is_some());
     assert_eq!(process.timeline.spans.len(), 52);
@@ -231,7 +242,7 @@ fn a_foreign_or_impossible_file_is_refused_with_the_reason() {
         (b"{\"name\": \"a package\"}".into(), "sycl-clock profile"),
         (format!("{{\"a\":{}", "[".repeat(100_000)).into(), "not JSON"),
         (edited("/format", json!("sycl-clock results")), "`sycl-clock results`"),
-        (edited("/schema", json!(3)), "upgrade"),
+        (edited("/schema", json!(99)), "upgrade"),
         (edited("/processes/0/total_seconds", json!(-1)), "total time"),
         (edited("/processes/0/tree/0/depth", json!(u64::MAX)), "depth"),
         (edited("/processes/0/tree/0/kind", json!("Loop")), "Loop"),

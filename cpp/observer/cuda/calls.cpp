@@ -60,10 +60,16 @@ void on_command(Action action, const CUpti_CallbackData& call) {
     Work work = work_of(action);
     if (action == Action::Kernel && call.symbolName != nullptr) {
       work.kernel = channel().kernel(call.symbolName, -1, -1);
+      channel().launching(work.kernel);
     }
-    channel().write(Tag::Submitted, Submitted{call.correlationId, now_ns(), work, this_thread()});
-  } else if (added_node ||
-             *static_cast<const CUresult*>(call.functionReturnValue) != CUDA_SUCCESS) {
+    const std::int64_t began_ns = now_ns();
+    *call.correlationData = began_ns;
+    channel().write(Tag::Submitted, Submitted{call.correlationId, began_ns, work, this_thread()});
+    return;
+  }
+  channel().spent(static_cast<std::int64_t>(*call.correlationData), Cost::Submitting,
+                  call.correlationId);
+  if (added_node || *static_cast<const CUresult*>(call.functionReturnValue) != CUDA_SUCCESS) {
     answer(call, Outcome::Withdrawn);
   } else if (action == Action::Kernel) {
     ++unanswered_launches;

@@ -62,6 +62,7 @@ Work launch_of(State& state, ze_kernel_handle_t kernel, const ze_group_count_t& 
   }
   Work work = work_of(Action::Kernel);
   work.kernel = known.id;
+  channel().launching(known.id);
   // An attached observer has not seen the size of a group, and needs only to tell an empty launch.
   known.group = is_attached ? std::array{1U, 1U, 1U} : known.group;
   work.dimensions = is_attached ? known.group.size() : 0;

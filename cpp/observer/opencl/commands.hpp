@@ -89,6 +89,7 @@ inline constexpr auto launch = [](cl_command_queue queue, cl_kernel kernel, cl_u
                                   auto...) {
   Work work = work_of(Action::Kernel);
   work.kernel = queues().kernel_id(queue, kernel);
+  channel().launching(work.kernel);
   work.dimensions = std::min<std::size_t>(dimensions, work.global.size());
   for (std::size_t side = 0; side < work.dimensions; ++side) {
     work.global.at(side) = global == nullptr ? 0 : global[side];

@@ -18,7 +18,9 @@ mod commands;
 
 use args::Command;
 use clap::Parser;
-use commands::{check, compare, completions, devices, profile, report, run, tune, workload};
+use commands::{
+    check, compare, completions, control, devices, profile, report, run, tune, workload,
+};
 use status::{Status, is_interrupted};
 use std::{
     io::{self, Write},
@@ -36,6 +38,7 @@ fn run(command: Command) -> anyhow::Result<Status> {
         Command::Check(args) => check::run(&args),
         Command::Workload(args) => workload::run(&args),
         Command::Profile(args) => profile::run(&args),
+        Command::Control(args) => control::run(&args),
         Command::Report(args) => report::run(&args),
         Command::CmakeDir => {
             writeln!(io::stdout(), "{}", build::cmake::package()?.display())?;

@@ -7,23 +7,34 @@ use crate::{
     profile::{Process, Profile},
 };
 use serde::{Deserialize, Serialize, de::IgnoredAny};
+use serde_json::Value;
 use std::{
     collections::HashMap,
     io::{self, Write},
     path::Path,
 };
 
-/// Version 2 only added keys, and a file may leave those out.
-const SCHEMA: Schema = Schema { format: "sycl-clock profile", upgrades: &[|_| ()] };
+/// Versions 2 and 3 only added keys, and a file may leave those out.
+const SCHEMA: Schema = Schema { format: "sycl-clock profile", upgrades: &[|_| (), mark_partial] };
 /// The JSON keeps this much of a process's timeline. That is as much as a page can show, and keeps
 /// the files of many ranks quick to merge.
 const MOST_SAVED_SPANS: usize = 5_000;
+
+/// Version 2 told only in its notes that a process was cut short.
+fn mark_partial(file: &mut Value) {
+    let signs = ["did not exit in order", "still ran when the program ended", "records are lost"];
+    let processes = file.get_mut("processes").and_then(Value::as_array_mut).into_iter().flatten();
+    for process in processes.filter_map(Value::as_object_mut) {
+        let notes = process.get("notes").map(Value::to_string).unwrap_or_default();
+        process.insert("partial".into(), signs.iter().any(|sign| notes.contains(sign)).into());
+    }
+}
 
 /// A kind of file that a [`Profile`] is saved as, and loaded from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Format {
-    /// This crate's versioned JSON. It holds everything, but of a timeline only the first 5,000 calls.
+    /// This crate's versioned JSON. It holds everything, but of a timeline only the first 5,000 events.
     Json,
     /// The binary file of Kokkos Tools' simple kernel timer, for its `kp_reader`.
     KokkosDat,
@@ -80,7 +91,7 @@ impl Format {
                 processes.iter_mut().for_each(|one| one.timeline.truncate(MOST_SAVED_SPANS));
                 let file =
                     File { format: SCHEMA.format.into(), schema: SCHEMA.version(), processes };
-                serde_json::to_writer_pretty(&mut *out, &file)?;
+                serde_json::to_writer(&mut *out, &file)?;
                 writeln!(out)
             }
             Self::KokkosDat => kokkos::write_dat(profile, out),

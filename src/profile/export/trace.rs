@@ -2,7 +2,10 @@
 
 use crate::profile::{Kind, Process};
 use serde_json::json;
-use std::io::{self, Write};
+use std::{
+    collections::HashSet,
+    io::{self, Write},
+};
 
 /// A longer name is cut, so that the number of events bounds the file's size.
 const MOST_NAME_BYTES: usize = 256;
@@ -22,14 +25,24 @@ pub fn write(processes: &[Process], out: &mut dyn Write) -> io::Result<()> {
             let args = json!({"name": short(&track.name)});
             emit(json!({"ph": "M", "pid": pid, "tid": tid, "name": "thread_name", "args": args}))?;
         }
-        for span in &timeline.spans {
+        // An arrow leads from the event that has an id as its `flow_out` to each that has it as its
+        // `flow_in`.
+        let linked = HashSet::<_>::from_iter(timeline.spans.iter().filter_map(|it| it.submission));
+        for (index, span) in timeline.spans.iter().enumerate() {
             let (name, kind) = &timeline.names[span.name];
             let submits = timeline.tracks[span.track].on_host && *kind != Kind::Region;
-            emit(json!({
+            let mut event = json!({
                 "ph": "X", "pid": pid, "tid": span.track + 1, "name": short(name),
                 "cat": if submits { json!("Submit") } else { json!(kind) },
                 "ts": micros(span.start_ns), "dur": micros(span.duration_ns),
-            }))?;
+            });
+            let from = linked.contains(&index).then_some((index, "flow_out"));
+            if let Some((submission, end)) = span.submission.map(|it| (it, "flow_in")).or(from) {
+                event["bind_id"] =
+                    format!("{:#x}", u64::from(number) << 32 | submission as u64).into();
+                event[end] = true.into();
+            }
+            emit(event)?;
         }
         if let Some(note) = timeline.note() {
             let at = micros(timeline.spans.iter().map(|span| span.start_ns).max().unwrap_or(0));

@@ -26,9 +26,18 @@ pub struct Details {
     pub private_bytes: Option<u64>,
     /// The memory into which a kernel spills when it runs out of registers.
     pub spill_bytes: Option<u64>,
+    /// Where a kernel was first submitted: `path:line` in a program that was built with `-g`, and
+    /// otherwise the calling function.
+    pub source: Option<String>,
 }
 
 impl Details {
+    /// The path and the line of the [`source`](Self::source), if it is not a function.
+    pub fn source_line(&self) -> Option<(&str, u32)> {
+        let (path, line) = self.source.as_ref()?.rsplit_once(':')?;
+        Some((path, line.parse().ok()?))
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         *self == Self::default()
     }
@@ -52,5 +61,6 @@ impl Details {
             (sum(self.bytes, other.bytes), sum(self.timed_bytes, other.timed_bytes));
         self.private_bytes = self.private_bytes.max(other.private_bytes);
         self.spill_bytes = self.spill_bytes.max(other.spill_bytes);
+        self.source = self.source.take().or_else(|| other.source.clone());
     }
 }

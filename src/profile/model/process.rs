@@ -1,8 +1,10 @@
 //! The profile of one process, as it is saved.
 
 use super::{
+    idle::Idle,
+    row::Row,
     timeline::Timeline,
-    times::{Kind, Row},
+    times::{Kind, Times},
     tree,
 };
 use crate::Hardware;
@@ -22,7 +24,7 @@ pub struct Process {
     pub rank: Option<u32>,
     /// The hardware of the queues that were timed.
     pub hardware: Vec<Hardware>,
-    /// The time from the start of the profiler to its finish.
+    /// The time from the start of the profiler to its finish, less any that was chosen not to count.
     pub total_seconds: f64,
     /// The time during which any kernel ran, which is never more than the total.
     pub in_kernels_seconds: f64,
@@ -37,6 +39,16 @@ pub struct Process {
     /// What an empty kernel reads, which is about how much too long each call reads that is not
     /// [exact](crate::profile::Details::exact). With several devices it is the most of any.
     pub bias_seconds: Option<f64>,
+    /// The words of the command that `sycl-clock profile` ran.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub command: Vec<String>,
+    /// When it began to, in UTC, as in `2026-03-01T12:00:00Z`.
+    pub date: Option<String>,
+    /// Whether the process was cut short, is still running or has lost records, or its program failed.
+    #[serde(default)]
+    pub partial: bool,
+    /// What the devices were waiting for, if `sycl-clock profile` watched the process.
+    pub idle: Option<Idle>,
     /// When its first calls ran.
     #[serde(default, skip_serializing_if = "Timeline::is_empty")]
     pub timeline: Timeline,
@@ -81,19 +93,19 @@ impl Process {
         {
             check_seconds("a cost of the host or the bias", seconds)?;
         }
+        if let Some(idle) = &self.idle {
+            let gaps = idle.gaps.iter().flat_map(|gap| [&gap.start_seconds, &gap.seconds]);
+            idle.seconds.values().chain(gaps).try_for_each(|&it| check_seconds("idle time", it))?;
+        }
         if !self.timeline.is_whole() {
-            return Err("a call on the timeline has no track or no name".into());
+            return Err("a call on the timeline has no track, no name or no submission".into());
         }
         let mut deepest = 0;
-        for Row { name, kind, depth, times, .. } in &self.tree {
-            let figures = [times.min_seconds, times.max_seconds, times.deviation_seconds];
-            check_seconds(format_args!("the time of {name:?}"), times.total_seconds)?;
-            if figures.iter().flatten().any(|figure| !(0.0..=MOST_SECONDS).contains(figure)) {
-                return Err(format!("the statistics of {name:?} are out of range"));
-            }
-            if times.untimed_calls > times.calls {
-                return Err(format!("{name:?} has more untimed calls than calls"));
-            }
+        for Row { name, kind, depth, times, sizes, .. } in &self.tree {
+            check_times(name, times, [])?;
+            sizes
+                .iter()
+                .try_for_each(|size| check_times(name, &size.times, size.histogram.times()))?;
             if *depth > deepest.min(tree::MOST_DEPTH) {
                 return Err(format!("{name:?} is at depth {depth}, where no region holds it"));
             }
@@ -104,6 +116,22 @@ impl Process {
         }
         Ok(())
     }
+}
+
+fn check_times(
+    name: &str,
+    times: &Times,
+    more: impl IntoIterator<Item = f64>,
+) -> Result<(), String> {
+    check_seconds(format_args!("the time of {name:?}"), times.total_seconds)?;
+    let figures = [times.min_seconds, times.max_seconds, times.deviation_seconds];
+    if figures.into_iter().flatten().chain(more).any(|it| !(0.0..=MOST_SECONDS).contains(&it)) {
+        return Err(format!("the statistics of {name:?} are out of range"));
+    }
+    if times.untimed_calls > times.calls {
+        return Err(format!("{name:?} has more untimed calls than calls"));
+    }
+    Ok(())
 }
 
 pub(crate) fn check_seconds(what: impl std::fmt::Display, seconds: f64) -> Result<(), String> {

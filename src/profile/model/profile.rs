@@ -1,8 +1,10 @@
 //! The profile of one process or many, and the figures that follow from it.
 
 use super::{
+    idle::Idle,
     process::{HostCosts, Process, kernel_seconds},
-    times::{Kind, Row, percent},
+    row::Row,
+    times::{Kind, percent},
     tree::{Tree, flatten},
 };
 use crate::Error;
@@ -205,6 +207,16 @@ impl Profile {
             kernel_calls: kernels.map(|row| row.times.calls).fold(0, u64::saturating_add)
                 - copy_calls,
         }
+    }
+
+    /// What an empty kernel reads. With several devices it is the most of any.
+    pub fn bias_seconds(&self) -> Option<f64> {
+        self.processes.iter().filter_map(|process| process.bias_seconds).reduce(f64::max)
+    }
+
+    /// What the devices were waiting for, in the processes that `sycl-clock profile` watched.
+    pub fn idle(&self) -> Option<Idle> {
+        self.processes.iter().filter_map(|process| process.idle.clone()).reduce(Idle::plus)
     }
 
     /// How the processes differ, if there are two or more.

@@ -11,7 +11,7 @@ pub struct Timeline {
     pub tracks: Vec<Track>,
     /// The names and the kinds that the spans refer to.
     pub names: Vec<(String, Kind)>,
-    /// The calls, in the order in which they were recorded.
+    /// The calls, in about the order in which they were made.
     pub spans: Vec<Span>,
     /// The number of later calls that it does not hold.
     pub dropped: u64,
@@ -39,6 +39,9 @@ pub struct Span {
     pub start_ns: u64,
     /// How long it lasted.
     pub duration_ns: u64,
+    /// For a command, the index in [`Timeline::spans`] of its submission, which comes before it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub submission: Option<usize>,
 }
 
 impl Timeline {
@@ -52,6 +55,20 @@ impl Timeline {
         self.spans.truncate(most);
     }
 
+    /// Orders the spans by their starts, but has each command follow its submission. Any first part
+    /// of the timeline then has both, however far the host ran ahead.
+    #[cfg(feature = "cli")]
+    pub(crate) fn sort(&mut self) {
+        let mut order = Vec::from_iter(0..self.spans.len());
+        order.sort_by_key(|&index| {
+            self.spans[self.spans[index].submission.unwrap_or(index)].start_ns
+        });
+        let mut places = vec![0; order.len()];
+        order.iter().enumerate().for_each(|(place, &index)| places[index] = place);
+        let moved = |span: Span| Span { submission: span.submission.map(|at| places[at]), ..span };
+        self.spans = order.into_iter().map(|index| moved(self.spans[index])).collect();
+    }
+
     /// Says that calls are missing, if any are.
     pub(crate) fn note(&self) -> Option<String> {
         let (held, dropped) = (self.spans.len(), self.dropped);
@@ -59,8 +76,12 @@ impl Timeline {
             .then(|| format!("the trace is cut: it holds {held} events, and lacks {dropped}"))
     }
 
-    /// Tells whether every span has a track and a name.
+    /// Tells whether every span has a track and a name, and any submission that it names.
     pub(crate) fn is_whole(&self) -> bool {
-        self.spans.iter().all(|span| span.track < self.tracks.len() && span.name < self.names.len())
+        self.spans.iter().enumerate().all(|(index, span)| {
+            span.track < self.tracks.len()
+                && span.name < self.names.len()
+                && span.submission < Some(index)
+        })
     }
 }

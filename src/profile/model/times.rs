@@ -1,6 +1,6 @@
-//! A row of a profile, with its type and its statistics.
+//! The type of a row of a profile, and its statistics.
 
-use super::details::Details;
+use super::histogram::Histogram;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
@@ -26,30 +26,6 @@ impl fmt::Display for Kind {
     }
 }
 
-/// A kernel or a region.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Row {
-    /// The name, as it was given.
-    pub name: String,
-    /// Whether it is a region, or which sort of kernel.
-    pub kind: Kind,
-    /// In a tree, this is the number of regions around the row. In a flat list it is 0.
-    pub depth: usize,
-    /// Device time for a kernel, and host time for a region.
-    pub times: Times,
-    /// What else is known of it.
-    #[serde(default, skip_serializing_if = "Details::is_empty")]
-    pub details: Details,
-}
-
-impl Row {
-    /// Makes a row that is in no region, and has no calls yet.
-    pub fn new(name: String, kind: Kind) -> Self {
-        Self { name, kind, depth: 0, times: Times::default(), details: Details::default() }
-    }
-}
-
 /// The statistics of a set of calls. A figure is `None` if no call was timed, or if a file that
 /// was read does not hold it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -67,6 +43,10 @@ pub struct Times {
     pub max_seconds: Option<f64>,
     /// The standard deviation of the calls, as a population.
     pub deviation_seconds: Option<f64>,
+    /// The median call, to within 0.8%.
+    pub median_seconds: Option<f64>,
+    /// The time that only one call in a hundred exceeds, to within 0.8%.
+    pub p99_seconds: Option<f64>,
 }
 
 impl Times {
@@ -84,6 +64,7 @@ impl Times {
             min_seconds: seconds,
             max_seconds: seconds,
             deviation_seconds: ns.map(|_| 0.0),
+            ..Self::default()
         }
     }
 
@@ -91,6 +72,14 @@ impl Times {
         self.calls.saturating_sub(self.untimed_calls) as f64
     }
 
+    /// Takes the quantiles from a histogram, if it holds all the timed calls.
+    pub(crate) fn set_quantiles(&mut self, histogram: &Histogram) {
+        let whole = Some(histogram).filter(|it| it.calls() as f64 == self.timed());
+        self.median_seconds = whole.and_then(Histogram::median);
+        self.p99_seconds = whole.and_then(Histogram::p99);
+    }
+
+    /// Adds more calls. The quantiles stay as they were.
     pub(crate) fn add(&mut self, other: &Self) {
         let figures =
             |times: &Self| (times.min_seconds, times.max_seconds, times.deviation_seconds);

@@ -1,9 +1,6 @@
 //! The tree of regions and kernels, in which each lies under the region that it ran in.
 
-use super::{
-    details::Details,
-    times::{Kind, Row, Times},
-};
+use super::{row::Row, times::Kind};
 use std::collections::BTreeMap;
 
 /// The deepest that regions nest. The limit bounds the paths that a recursive program makes, and
@@ -14,10 +11,7 @@ pub const ROOT: usize = 0;
 
 #[derive(Clone)]
 pub struct Node {
-    pub name: String,
-    pub kind: Kind,
-    pub times: Times,
-    details: Details,
+    pub row: Row,
     /// The number of steps from the root to this node, which for the root itself is 0.
     pub depth: usize,
     /// The indices of the children by name. One name can have a child of each kind.
@@ -37,32 +31,14 @@ impl Default for Tree {
 
 impl Node {
     fn new(name: &str, kind: Kind, depth: usize) -> Self {
-        Self {
-            name: name.to_owned(),
-            kind,
-            times: Times::default(),
-            details: Details::default(),
-            depth,
-            children: BTreeMap::new(),
-        }
+        Self { row: Row::new(name.into(), kind), depth, children: BTreeMap::new() }
     }
 }
 
 impl Tree {
-    /// Adds a row's calls to a node.
-    pub fn merge(&mut self, node: usize, row: &Row) {
-        let Node { times, details, .. } = &mut self.nodes[node];
-        if times.calls == 0 {
-            *details = row.details.clone();
-        } else {
-            details.add(&row.details);
-        }
-        times.add(&row.times);
-    }
-
     pub fn find(&self, parent: usize, name: &str, kind: Kind) -> Option<usize> {
         let named = self.nodes[parent].children.get(name)?;
-        named.iter().copied().find(|&node| self.nodes[node].kind == kind)
+        named.iter().copied().find(|&node| self.nodes[node].row.kind == kind)
     }
 
     pub fn find_or_add(&mut self, parent: usize, name: &str, kind: Kind) -> usize {
@@ -80,7 +56,7 @@ impl Tree {
         for row in rows {
             path.truncate(row.depth);
             let node = self.find_or_add(path.last().copied().unwrap_or(ROOT), &row.name, row.kind);
-            self.merge(node, row);
+            self.nodes[node].row.merge(row);
             path.push(node);
         }
     }
@@ -94,14 +70,16 @@ impl Tree {
 
     fn list(&self, parent: usize, depth: usize, rows: &mut Vec<Row>) {
         let mut children: Vec<_> = self.nodes[parent].children.values().flatten().collect();
-        let total = |node: usize| self.nodes[node].times.total_seconds;
+        let total = |node: usize| self.nodes[node].row.times.total_seconds;
         children.sort_by(|&&a, &&b| total(b).total_cmp(&total(a)));
         for &child in children {
-            let Node { name, kind, times, details, children, .. } = &self.nodes[child];
-            if times.calls > 0 || times.total_seconds > 0.0 || !children.is_empty() {
-                let (name, details) = (name.clone(), details.clone());
-                rows.push(Row { name, kind: *kind, depth, times: *times, details });
-                self.list(child, depth + 1, rows);
+            let (mut row, place) = (self.nodes[child].row.clone(), rows.len());
+            let is_used = row.times.calls > 0 || row.times.total_seconds > 0.0;
+            row.set_quantiles();
+            rows.push(Row { depth, ..row });
+            self.list(child, depth + 1, rows);
+            if !is_used && rows.len() == place + 1 {
+                rows.pop();
             }
         }
     }
@@ -115,7 +93,7 @@ pub fn flatten<'a>(rows: impl IntoIterator<Item = &'a Row>) -> Vec<Row> {
         let node = flat.find_or_add(ROOT, &row.name, row.kind);
         path.truncate(row.depth);
         if !path.contains(&node) {
-            flat.merge(node, row);
+            flat.nodes[node].row.merge(row);
         }
         path.push(node);
     }

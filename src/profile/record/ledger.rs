@@ -3,13 +3,14 @@
 
 use super::{
     busy_time::BusyTime,
+    pauses::Pauses,
     placement::Placed,
     trace::{Span, Trace, Track},
 };
 use crate::{
     Hardware,
     profile::{
-        Kind, Process, Times,
+        Kind, Process,
         model::{
             times::seconds,
             tree::{MOST_DEPTH, ROOT, Tree},
@@ -33,14 +34,26 @@ const MOST_REMARKS: usize = 100;
 const DOUBT_ONE_IN: i64 = 1_000;
 
 /// A region that has begun.
+#[derive(Clone)]
 struct Open {
     serial: u64,
     node: usize,
     start: i64,
-    span: Option<usize>,
+    /// What the clock of the time that counts read then.
+    counted: i64,
+    /// Its place in the trace, if that had room. One that began in a pause has not been offered yet.
+    span: Option<Option<usize>>,
 }
 
-#[derive(Default)]
+impl Open {
+    /// The time that counts until `end`. A region that lay within a pause has none, and is no call.
+    fn ns(&self, pauses: &Pauses, end: i64) -> Option<i64> {
+        Some((pauses.counted(end) - self.counted).max(0))
+            .filter(|&ns| ns > 0 || !pauses.is_paused())
+    }
+}
+
+#[derive(Clone, Default)]
 pub struct Ledger {
     pub tree: Tree,
     pub busy: BusyTime,
@@ -48,11 +61,13 @@ pub struct Ledger {
     pub hardware: Vec<Hardware>,
     /// For each thread that is in a region, its regions from the outermost in.
     open: BTreeMap<usize, Vec<Open>>,
-    serial: u64,
+    pub pauses: Pauses,
+    /// The number of regions so far.
+    pub serial: u64,
     /// How often each thing that deserves a note has happened.
     remarks: BTreeMap<String, u64>,
     /// The end of the latest kernel.
-    latest: i64,
+    pub latest: i64,
 }
 
 /// A thread of the profiled program.
@@ -113,9 +128,11 @@ impl Ledger {
         }
         let node = self.node(self.innermost(thread), name, kind);
         // The region enters the trace as it begins, so that it is there even if the trace fills up.
-        let span = self.trace_on_host(thread, node, start, i64::MAX);
+        let is_traced = !self.pauses.is_paused();
+        let span = is_traced.then(|| self.trace_on_host(thread, node, start, i64::MAX));
         self.serial += 1;
-        let region = Open { serial: self.serial, node, start, span };
+        let region =
+            Open { serial: self.serial, node, start, counted: self.pauses.counted(start), span };
         self.open.entry(thread.number).or_default().push(region);
         Some(self.serial)
     }
@@ -124,11 +141,15 @@ impl Ledger {
     pub fn close(&mut self, thread: Thread, serial: u64, end: i64) {
         let Some(open) = self.open.get_mut(&thread.number) else { return };
         let Some(index) = open.iter().rposition(|region| region.serial == serial) else { return };
-        let Open { node, start, span, .. } = open.remove(index);
+        let region = open.remove(index);
         if open.is_empty() {
             self.open.remove(&thread.number);
         }
-        self.tree.nodes[node].times.add(&Times::of_call(Some(end - start)));
+        let ns = region.ns(&self.pauses, end);
+        ns.inspect(|&ns| self.tree.nodes[region.node].row.add_call(&[], Some(ns)));
+        let span = region.span.unwrap_or_else(|| {
+            ns.and_then(|_| self.trace_on_host(thread, region.node, region.start, end))
+        });
         if let Some(span) = span.and_then(|span| self.trace.spans.get_mut(span)) {
             span.end = end;
         }
@@ -142,13 +163,16 @@ impl Ledger {
         end: i64,
     ) -> Option<usize> {
         let Thread { number, title } = thread;
-        self.trace.add(Span { track: Track::Thread(number), node, start, end }, || title(number))
+        self.trace
+            .add(Span { track: Track::Thread(number), node, start, end, submission: None }, || {
+                title(number)
+            })
     }
 
     /// Records one call on the lane of this number and name.
     pub fn kernel(&mut self, node: usize, call: Option<Placed>, (lane, name): (usize, &str)) {
-        self.tree.nodes[node].times.add(&Times::of_call(call.map(|call| call.ns)));
-        call.map(|call| self.place(node, call, lane, || name.to_owned()));
+        self.tree.nodes[node].row.add_call(&[], call.map(|call| call.ns));
+        call.map(|call| self.place(node, call, None, lane, || name.to_owned()));
     }
 
     /// Notes when a call kept a lane busy, and gives its index in the trace.
@@ -156,21 +180,25 @@ impl Ledger {
         &mut self,
         node: usize,
         Placed { start, end, .. }: Placed,
+        submission: Option<usize>,
         lane: usize,
         title: impl FnOnce() -> String,
     ) -> Option<usize> {
         self.busy.add(start, end);
         self.latest = self.latest.max(end);
-        self.trace.add(Span { track: Track::Lane(lane), node, start, end }, title)
+        self.trace.add(Span { track: Track::Lane(lane), node, start, end, submission }, title)
     }
 
     /// Gives the figures so far. Regions that are still open count as ending at `now`.
     pub fn process(&self, now: i64) -> Process {
         let (mut tree, mut notes) = (self.tree.clone(), Vec::new());
         for region in self.open.values().flatten() {
-            let node = &mut tree.nodes[region.node];
-            node.times.add(&Times::of_call(Some(now - region.start)));
-            notes.push(format!("region \"{}\" was left open, and counts until the end", node.name));
+            let (row, Some(ns)) = (&mut tree.nodes[region.node].row, region.ns(&self.pauses, now))
+            else {
+                continue;
+            };
+            row.add_call(&[], Some(ns));
+            notes.push(format!("region \"{}\" was left open, and counts until the end", row.name));
         }
         notes.dedup();
         notes.extend(self.remarks.iter().map(|(text, count)| match count {

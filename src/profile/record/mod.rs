@@ -7,6 +7,7 @@ pub mod lane;
 mod ledger;
 #[cfg(feature = "cli")]
 pub mod observed;
+mod pauses;
 mod placement;
 pub mod profiler;
 pub mod region;

@@ -17,17 +17,20 @@ pub enum Track {
 }
 
 /// One bar of the timeline. Its times are nanoseconds since the profiler's start.
+#[derive(Clone)]
 pub struct Span {
     pub track: Track,
     pub node: usize,
     pub start: i64,
     /// The end of the span, which is `i64::MAX` for a region that is still open.
     pub end: i64,
+    /// For a command, the index of its submission.
+    pub submission: Option<usize>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Trace {
-    pub most: usize,
+    most: usize,
     pub spans: Vec<Span>,
     tracks: BTreeMap<Track, String>,
     dropped: u64,
@@ -38,14 +41,24 @@ impl Trace {
         Self { most, ..Self::default() }
     }
 
+    pub fn is_on(&self) -> bool {
+        self.most > 0
+    }
+
+    /// A command whose submission is in the trace has room past the limit, since it can be read long
+    /// after the host has filled that.
+    pub fn has_room(&self, submission: Option<usize>) -> bool {
+        self.spans.len() < self.most.saturating_mul(1 + usize::from(submission.is_some()))
+    }
+
     /// Adds a span and gives its index, or gives `None` if the trace is full or turned off.
     pub fn add(&mut self, span: Span, track_name: impl FnOnce() -> String) -> Option<usize> {
-        if self.spans.len() < self.most {
+        if self.has_room(span.submission) {
             self.tracks.entry(span.track).or_insert_with(track_name);
             self.spans.push(span);
             return Some(self.spans.len() - 1);
         }
-        self.dropped += u64::from(self.most > 0);
+        self.dropped += u64::from(self.is_on());
         None
     }
 
@@ -88,11 +101,13 @@ impl Trace {
         let span = |(span, level): (&Span, &usize)| timeline::Span {
             track: tracks[&(span.track, level)],
             name: *indices.entry(span.node).or_insert_with(|| {
-                names.push((tree.nodes[span.node].name.clone(), tree.nodes[span.node].kind));
+                let row = &tree.nodes[span.node].row;
+                names.push((row.name.clone(), row.kind));
                 names.len() - 1
             }),
             start_ns: span.start as u64,
             duration_ns: (span.end.min(now) - span.start).max(0) as u64,
+            submission: span.submission,
         };
         let spans = self.spans.iter().zip(&levels).map(span).collect();
         Timeline { tracks: used.iter().map(track).collect(), names, spans, dropped: self.dropped }

@@ -3,9 +3,12 @@
 mod axis;
 mod macros;
 mod outputs;
+mod profiles;
 mod values;
 
 pub use axis::{Axis, MOST_COMBINATIONS};
+pub use outputs::{Format, Output};
+pub use profiles::{Action, Control, Profile, Rows};
 pub use values::value_text;
 
 use anyhow::{Result, ensure};
@@ -54,6 +57,8 @@ pub enum Command {
     ///
     /// The report goes to stderr. The program keeps its input, its output and its exit code.
     Profile(Profile),
+    /// Pause or resume a profile that is being taken, or print its report so far
+    Control(Control),
     /// Merge and print profiles, Kokkos's too, or saved results
     Report(Report),
     /// Print the folder of the CMake package, for -Dsycl_clock_DIR
@@ -80,6 +85,7 @@ impl Command {
                 let saved = vec![&args.save, &args.trace, &args.kokkos_json, &args.kokkos_dat];
                 (&[PathBuf::from(&args.program[0])], saved, &args.output, false)
             }
+            Self::Control(args) => (&[], vec![&args.save], &args.output, false),
             Self::Report(args) => (&args.files, vec![], &args.output, true),
             Self::CmakeDir | Self::Completions { .. } | Self::Worker(_) | Self::Witness { .. } => {
                 return Ok(());
@@ -268,27 +274,6 @@ impl Effort {
     }
 }
 
-#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
-pub enum Format {
-    #[default]
-    Table,
-    Json,
-    Csv,
-    Markdown,
-    #[value(alias = "gbench")]
-    GoogleBenchmark,
-}
-
-#[derive(Args)]
-pub struct Output {
-    /// What to print
-    #[arg(long, value_enum, default_value_t, ignore_case = true)]
-    pub format: Format,
-    /// Also write one self-contained page, with plots
-    #[arg(long, value_name = "FILE", value_parser = new_file)]
-    pub html: Option<PathBuf>,
-}
-
 #[derive(Args)]
 pub struct Devices {
     #[command(flatten)]
@@ -364,37 +349,12 @@ pub struct Workload {
 }
 
 #[derive(Args)]
-pub struct Profile {
-    /// Does nothing, since kernel times are net by default
-    #[arg(long)]
-    pub exact: bool,
-    /// Give net times only to the kernels whose name this regular expression matches
-    #[arg(long, value_name = "REGEX")]
-    pub filter: Option<Regex>,
-    /// Also save the profile of all processes as JSON, for compare and report
-    #[arg(long, value_name = "FILE", value_parser = new_file)]
-    pub save: Option<PathBuf>,
-    /// Also write a timeline for Perfetto or Chrome
-    #[arg(long, value_name = "FILE", value_parser = new_file)]
-    pub trace: Option<PathBuf>,
-    /// Also write the JSON of Kokkos Tools' kernel timer
-    #[arg(long, value_name = "FILE", value_parser = new_file)]
-    pub kokkos_json: Option<PathBuf>,
-    /// Also write that timer's binary file, for kp_reader
-    #[arg(long, value_name = "FILE", value_parser = new_file)]
-    pub kokkos_dat: Option<PathBuf>,
-    #[command(flatten)]
-    pub output: Output,
-    /// The program and its arguments
-    #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
-    pub program: Vec<OsString>,
-}
-
-#[derive(Args)]
 pub struct Report {
     /// Profiles, or saved results
     #[arg(required = true)]
     pub files: Vec<PathBuf>,
+    #[command(flatten)]
+    pub rows: Rows,
     #[command(flatten)]
     pub output: Output,
 }

@@ -1,7 +1,8 @@
-//! Checks the files that a command is to write, so that a mistake shows before the work and not
-//! after it.
+//! What a command prints and writes. Its files are checked at once, so that a mistake shows before
+//! the work and not after it.
 
 use anyhow::{Context, Result, ensure};
+use clap::{Args, ValueEnum};
 use itertools::Itertools;
 use std::{
     fs::File,
@@ -13,6 +14,27 @@ use sycl_clock::private::saving;
 
 /// A disk counts as full if it has no room for this much, which is a few rows of results.
 const LEAST_ROOM: usize = 16 << 10;
+
+#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
+pub enum Format {
+    #[default]
+    Table,
+    Json,
+    Csv,
+    Markdown,
+    #[value(alias = "gbench")]
+    GoogleBenchmark,
+}
+
+#[derive(Args)]
+pub struct Output {
+    /// What to print
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    pub format: Format,
+    /// Also write one self-contained page, with plots
+    #[arg(long, value_name = "FILE", value_parser = new_file)]
+    pub html: Option<PathBuf>,
+}
 
 pub fn new_file(text: &str) -> Result<PathBuf> {
     let path = path::absolute(text)?;

@@ -4,6 +4,7 @@ mod changes;
 pub mod check;
 pub mod compare;
 pub mod completions;
+pub mod control;
 pub mod devices;
 mod keeping;
 mod live;

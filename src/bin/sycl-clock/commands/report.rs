@@ -20,8 +20,10 @@ pub fn run(args: &args::Report) -> Result<Status> {
             path.display()
         );
     }
+    let has_row_options = args.rows.top.is_some() || args.rows.by_size;
+    ensure!(runs.is_empty() || !has_row_options, "--top and --by-size are only for profiles");
     match (&profile, &runs[..]) {
-        (Some(profile), _) => output::profile::document(profile).emit(&args.output)?,
+        (Some(profile), _) => output::profile::document(profile, args.rows).emit(&args.output)?,
         (None, [(_, one)]) => output::results::document(one)?.emit(&args.output)?,
         (None, _) => output::results::of_runs(&merge(&runs), &runs)?.emit(&args.output)?,
     }

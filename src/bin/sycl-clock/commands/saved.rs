@@ -1,6 +1,6 @@
 //! Reads a saved file, which holds results or a profile.
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use std::{
     fs::File,
     io::{self, Read},
@@ -31,6 +31,14 @@ pub fn load(path: &Path) -> Result<Saved> {
 }
 
 fn either(path: &Path) -> Result<Saved> {
+    let mut start = [0; 4];
+    let _ = File::open(path).and_then(|mut file| file.read_exact(&mut start));
+    ensure!(
+        !matches!(&start, b"\x7fELF" | [b'#', b'!', b'/' | b' ', _]),
+        "{0} is a program, and not a saved file. Save a profile of each program with `sycl-clock \
+         profile --save FILE -- {0}`, and give those files to compare or report",
+        path.display()
+    );
     Results::load(path).map(|results| Saved::Results(results.into())).or_else(|as_results| {
         let neither = |as_profile| anyhow!("as results: {as_results}\nas a profile: {as_profile}");
         Profile::load([path]).map(Saved::Profile).map_err(neither)

@@ -31,6 +31,12 @@ pub struct Document<'a> {
     /// Further tables, which only a page shows.
     pub(super) page_tables: Vec<Table>,
     pub notes: Vec<String>,
+    /// What was measured, with which a page begins.
+    pub(super) facts: Vec<(&'static str, String)>,
+    /// What the reader should do. They come last in a terminal, and first on a page.
+    pub(super) findings: Vec<String>,
+    /// Whether a page has its figures before its tables.
+    pub(super) leads_with_figures: bool,
     /// If set, this text takes the place of the tables and the notes in [`Format::Table`].
     pub(super) text: Option<String>,
     pub(super) figures: Figures<'a>,
@@ -41,12 +47,16 @@ pub struct Document<'a> {
 impl Document<'_> {
     pub fn new(title: &'static str, json: Value) -> Self {
         let (tables, page_tables, notes, text, google) = Default::default();
+        let (facts, findings, leads_with_figures) = Default::default();
         Self {
             title,
             json,
             tables,
             page_tables,
             notes,
+            facts,
+            findings,
+            leads_with_figures,
             text,
             figures: Box::new(|| Ok(Vec::new())),
             google,
@@ -65,8 +75,7 @@ impl Document<'_> {
     /// As [`emit`](Self::emit), with `out` in place of stdout.
     pub fn emit_to(&self, out: &mut dyn Write, output: &Output) -> Result<()> {
         let page = output.html.as_ref().map(|path| {
-            let tables = self.tables.iter().chain(&self.page_tables);
-            let page = page::render(self.title, tables, &self.notes, &(self.figures)()?);
+            let page = page::render(&self.page(), &(self.figures)()?);
             saving::write(path, |out| out.write_all(page.as_bytes()))
                 .context(path.display().to_string())
         });
@@ -77,10 +86,29 @@ impl Document<'_> {
         page.unwrap_or(Ok(()))
     }
 
+    fn page(&self) -> page::Content<'_> {
+        let Self { title, facts, findings, notes, leads_with_figures, .. } = self;
+        let tables = self.tables.iter().chain(&self.page_tables).flat_map(Table::parts).collect();
+        page::Content {
+            title,
+            facts,
+            findings,
+            tables,
+            notes,
+            leads_with_figures: *leads_with_figures,
+        }
+    }
+
     fn render(&self, format: Format) -> Result<String> {
         let join = |table: fn(&Table) -> String, note: fn(&String) -> String| {
             let notes = self.notes.iter().map(note).collect();
-            let parts = self.tables.iter().map(table).chain([notes]);
+            let findings = self.findings.iter().map(note).join("\n");
+            let heading = if findings.is_empty() { "" } else { "Findings\n" };
+            let parts = self.tables.iter().flat_map(Table::parts).map(|part| table(&part)).chain([
+                notes,
+                heading.into(),
+                findings,
+            ]);
             parts.filter(|part| !part.is_empty()).join("\n")
         };
         let terminal = || join(Table::terminal, |note| plain_text(note) + "\n");

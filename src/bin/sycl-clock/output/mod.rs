@@ -1,19 +1,23 @@
 //! Results as tables, JSON, CSV, Markdown and HTML pages.
 
+pub mod changes;
 pub mod comparisons;
 mod document;
 mod figures;
+mod findings;
 mod google;
 pub mod header;
 mod id_columns;
-mod names;
+mod idle;
+pub mod names;
 mod page;
 mod plot;
 pub mod profile;
 mod provenance;
 pub mod results;
+mod shares;
 mod table;
-mod timeline;
+pub mod timeline;
 mod winners;
 
 pub use document::{Document, say};

@@ -5,21 +5,7 @@ use itertools::Itertools;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use sycl_clock::private::text::plain_text;
 
-const STYLE: &str = "\
-body { font: 15px/1.4 system-ui, sans-serif; margin: 2em auto; padding: 0 1em; max-width: 84em; \
-  color: #222; background: #fff }
-table { border-collapse: collapse; display: block; overflow-x: auto; margin-bottom: 1em }
-th, td { padding: .25em .7em; border-bottom: 1px solid #ddd; text-align: left }
-.number { text-align: right; white-space: nowrap; font-variant-numeric: tabular-nums }
-th button { all: unset; cursor: pointer } th button:focus-visible { outline: auto }
-[aria-sort=ascending]::after { content: ' ▲' } [aria-sort=descending]::after { content: ' ▼' }
-.good { color: #007a4d } .bad { color: #c22; font-weight: 600 }
-figure { display: inline-block; margin: 0 1em 1.5em 0; vertical-align: top; max-width: 100% }
-figcaption { font-weight: 600; width: 0; min-width: 100%; overflow-wrap: anywhere }
-figure > svg { max-width: 100%; height: auto }
-figure:has(.timeline) { display: block }
-.timeline { overflow-x: auto } .timeline svg { width: 100%; font-size: 13px }
-.timeline line { stroke: #ddd }";
+const STYLE: &str = include_str!("page.css");
 
 /// A click on a heading sorts the rows by its column, and another turns them round. Cells of numbers
 /// carry their value, since their text has units. Empty cells always come last.
@@ -34,12 +20,33 @@ const rows = [...body.rows].map(row => { const cell = row.cells[head.cellIndex];
 rows.sort((a, b) => !a.text - !b.text || sign * (a.value - b.value || order(a.text, b.text))); \
 body.textContent = ''; for (const {row} of rows) body.append(row)";
 
-pub fn render<'a>(
-    title: &str,
-    tables: impl Iterator<Item = &'a Table>,
-    notes: &[String],
-    figures: &[Figure],
-) -> String {
+pub struct Content<'a> {
+    pub title: &'a str,
+    pub facts: &'a [(&'a str, String)],
+    pub findings: &'a [String],
+    pub tables: Vec<Table>,
+    pub notes: &'a [String],
+    pub leads_with_figures: bool,
+}
+
+pub fn render(content: &Content, figures: &[Figure]) -> String {
+    let Content { title, facts, findings, tables, notes, leads_with_figures } = content;
+    let tables = html! {
+        @for one in tables { (table(one)) }
+        ul { @for note in *notes { li { (plain_text(note)) } } }
+    };
+    let figures = html! {
+        @for (section, figures) in &figures.iter().chunk_by(|figure| &figure.section) {
+            h2 { (section) }
+            @for figure in figures {
+                // Whatever drew the figure has already escaped the text in it.
+                figure {
+                    figcaption { (plain_text(&figure.caption)) }
+                    (PreEscaped(&figure.svg))
+                }
+            }
+        }
+    };
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -51,18 +58,12 @@ pub fn render<'a>(
             }
             body {
                 h1 { (title) }
-                @for one in tables { (table(one)) }
-                ul { @for note in notes { li { (plain_text(note)) } } }
-                @for (section, figures) in &figures.iter().chunk_by(|figure| &figure.section) {
-                    h2 { (section) }
-                    @for figure in figures {
-                        // Whatever drew the figure has already escaped the text in it.
-                        figure {
-                            figcaption { (plain_text(&figure.caption)) }
-                            (PreEscaped(&figure.svg))
-                        }
-                    }
+                dl { @for (name, value) in *facts { dt { (name) } dd { (plain_text(value)) } } }
+                @if !findings.is_empty() {
+                    h2 { "Findings" }
+                    ol.findings { @for finding in *findings { li { (plain_text(finding)) } } }
                 }
+                @if *leads_with_figures { (figures) (tables) } @else { (tables) (figures) }
             }
         }
     };
@@ -70,13 +71,13 @@ pub fn render<'a>(
 }
 
 fn table(table: &Table) -> Markup {
-    let grid = table.grid();
+    let grid = table.grid(true);
     let width = grid.first().map_or(0, Vec::len);
     let numeric = (0..width).map(|column| table.is_numeric(&grid, column)).collect_vec();
     let Some((head, rows)) = grid.split_first() else { return html! {} };
     let sorts = !table.keeps_order && rows.len() > 1;
     html! {
-        p { (plain_text(&table.title)) }
+        h3 { (plain_text(&table.title)) }
         table onclick=[sorts.then_some(SORT)] {
             thead { tr {
                 @for (cell, &number) in head.iter().zip(&numeric) {

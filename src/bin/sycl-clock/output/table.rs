@@ -4,7 +4,11 @@ use anyhow::Result;
 use comfy_table::{CellAlignment, Color, ContentArrangement, LineStyle, TableStyle, presets};
 use itertools::Itertools;
 use serde::Serialize;
-use std::{collections::HashMap, fmt::Display, iter};
+use std::{
+    collections::{HashMap, HashSet},
+    fmt::Display,
+    iter,
+};
 use sycl_clock::{Nanos, Verdict, private::text::plain_text};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -26,6 +30,10 @@ pub enum Cell {
 impl Cell {
     pub fn text(text: impl Display) -> Self {
         Some(text.to_string()).filter(|text| !text.is_empty()).map_or(Self::Empty, Self::Text)
+    }
+
+    pub fn seconds(seconds: impl Into<Option<f64>>) -> Self {
+        seconds.into().map_or(Self::Empty, |seconds| Self::Time(seconds * 1e9))
     }
 
     pub fn verdict(verdict: Verdict) -> Self {
@@ -107,12 +115,18 @@ pub fn markdown_text(text: &str) -> String {
     padded.tuple_windows().map(escape).collect()
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Table {
     pub(super) title: String,
     columns: Vec<String>,
     positions: HashMap<String, usize>,
     rows: Vec<HashMap<usize, Cell>>,
+    /// The rows that only CSV and pages have, where there are too many to print.
+    spare: HashSet<usize>,
+    /// What follows the title where those are left out.
+    pub(super) when_short: String,
+    /// The columns with which further parts begin, and the titles of those.
+    parts: Vec<(&'static str, &'static str)>,
     sideways: bool,
     /// Whether the order of the rows means something, so that a page must not sort them.
     pub(super) keeps_order: bool,
@@ -137,6 +151,49 @@ impl Table {
         self.rows.push(row);
     }
 
+    /// Leaves the latest row out of what is printed for people.
+    pub fn spare_row(&mut self) {
+        self.spare.insert(self.rows.len() - 1);
+    }
+
+    /// Shows the columns from this one on as a table of their own, except in CSV. It repeats the
+    /// first column, and leaves out the rows that have nothing in it.
+    pub fn split_at(mut self, column: &'static str, title: &'static str) -> Self {
+        self.parts.push((column, title));
+        self
+    }
+
+    /// The tables that people see.
+    pub(super) fn parts(&self) -> Vec<Self> {
+        let later = self
+            .parts
+            .iter()
+            .filter_map(|&(column, title)| Some((*self.positions.get(column)?, title)));
+        let starts = iter::once((0, &*self.title)).chain(later).chain([(usize::MAX, "")]);
+        let part = |((from, title), (to, _)): ((usize, &str), (usize, _))| {
+            let mut part = Self {
+                title: title.into(),
+                rows: Vec::new(),
+                spare: HashSet::new(),
+                ..self.clone()
+            };
+            for (index, row) in self.rows.iter().enumerate() {
+                let is_own = |position: &usize| (from..to).contains(position);
+                if from == 0
+                    || row.iter().any(|(position, cell)| is_own(position) && *cell != Cell::Empty)
+                {
+                    part.spare.extend(self.spare.contains(&index).then_some(part.rows.len()));
+                    part.rows.push(
+                        row.clone().into_iter().filter(|it| it.0 == 0 || is_own(&it.0)).collect(),
+                    );
+                }
+            }
+            part.when_short.retain(|_| from == 0);
+            part
+        };
+        starts.tuple_windows().map(part).collect()
+    }
+
     /// Shows each row as a column, except in CSV. That suits a few rows of many cells.
     pub fn sideways(self) -> Self {
         Self { sideways: true, keeps_order: true, ..self }
@@ -147,9 +204,15 @@ impl Table {
     }
 
     /// Gives the head and the rows as people see them, without the columns that are empty.
-    pub(super) fn grid(&self) -> Vec<Vec<Cell>> {
+    pub(super) fn grid(&self, with_spare: bool) -> Vec<Vec<Cell>> {
+        let is_shown = |index: &usize| with_spare || !self.spare.contains(index);
         let column = |(position, name): (usize, &String)| {
-            let cells = || self.column(position).cloned();
+            let cells = || {
+                self.column(position)
+                    .enumerate()
+                    .filter(|(index, _)| is_shown(index))
+                    .map(|it| it.1.clone())
+            };
             let used = cells().any(|cell| cell != Cell::Empty);
             used.then(|| iter::once(Cell::text(name)).chain(cells()).collect_vec())
         };
@@ -158,7 +221,7 @@ impl Table {
             return columns;
         }
         let row = |index: usize| columns.iter().map(|column| column[index].clone()).collect();
-        (0..=self.rows.len()).map(row).collect()
+        (0..columns[0].len()).map(row).collect()
     }
 
     /// Whether a column of the grid is set flush right.
@@ -170,13 +233,13 @@ impl Table {
         let mut table = comfy_table::Table::new();
         table.load_style(TableStyle::new().header_separator(LineStyle::new(' ', '-', ' ', ' ')));
         table.set_content_arrangement(ContentArrangement::Dynamic);
-        self.draw(table, plain_text(&self.title) + "\n", Cell::for_people)
+        self.draw(table, plain_text(&self.title) + &self.when_short + "\n", Cell::for_people)
     }
 
     pub(super) fn markdown(&self) -> String {
         let mut table = comfy_table::Table::new();
         table.load_style(presets::ASCII_MARKDOWN).force_no_tty();
-        self.draw(table, markdown_text(&self.title) + "\n\n", |cell| {
+        self.draw(table, markdown_text(&self.title) + &self.when_short + "\n\n", |cell| {
             markdown_text(&cell.for_people())
         })
     }
@@ -187,7 +250,7 @@ impl Table {
         title: String,
         text: fn(&Cell) -> String,
     ) -> String {
-        let grid = self.grid();
+        let grid = self.grid(false);
         let drawn = |cell: &Cell| match (cell, comfy_table::Cell::new(text(cell))) {
             (Cell::Good(_), drawn) => drawn.fg(Color::Green),
             (Cell::Bad(_), drawn) => drawn.fg(Color::Red),

@@ -1,6 +1,7 @@
 //! Starts the program, waits for it, and ends as it did.
 
 use super::{
+    control::Listener,
     signals::{self, Set},
     witness::{STOPS, Witness},
 };
@@ -30,6 +31,8 @@ pub fn run(mut command: Command, observation: &mut Observation) -> Result<ExitSt
     signals::hand_down(&mut command, Set::of(signals::all()).block());
     let is_caught = |signal: &i32| ![FORBIDDEN, &STOPS, &FAULTS].concat().contains(signal);
     let mut caught = Signals::new(signals::all().filter(is_caught))?;
+    // Without it the program is profiled all the same, and only `control` fails.
+    let listener = Listener::new(observation.folder()).ok();
     let name = command.get_program().display().to_string();
     let mut program = command.spawn().with_context(|| format!("cannot run {name}"))?;
     let mut witness = Witness::start(&program, observation.folder());
@@ -40,6 +43,7 @@ pub fn run(mut command: Command, observation: &mut Observation) -> Result<ExitSt
         }
         caught.pending().filter(|&signal| signal != SIGCHLD).for_each(|it| witness.pass_on(it));
         observation.read();
+        let _ = listener.as_ref().map(|listener| listener.serve(observation));
         thread::sleep(READ_EVERY);
     }
 }

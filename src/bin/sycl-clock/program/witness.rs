@@ -11,15 +11,17 @@ use anyhow::Result;
 use libc::{SIGKILL, SIGSTOP, SIGTSTP, SIGTTIN, SIGTTOU, c_int};
 use rustix::{
     event::{PollFd, PollFlags, Timespec, poll},
-    process::getpgrp,
+    process::{geteuid, getpgrp},
 };
 use std::{
     fs,
     io::{self, Write},
+    iter,
     os::unix::process::{CommandExt, parent_id},
-    path::Path,
+    path::{Path, PathBuf},
     process::{Child, Command, Stdio},
 };
+use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
 /// How often the witness looks whether the command has been stopped.
 const LOOK_EVERY: Timespec = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
@@ -56,6 +58,25 @@ impl Drop for Witness {
         // Waiting would close the pipe, which the witness takes for the command's death.
         self.process.take().map(|mut process| (process.kill(), process.wait()));
     }
+}
+
+/// Finds the user's running commands by their witnesses, and gives the id and the folder of each.
+/// With a `process`, it gives only those that are it or above it, the nearest first.
+pub fn find(process: Option<u32>) -> Vec<(u32, PathBuf)> {
+    let (mut system, wanted) = (System::new(), ProcessRefreshKind::nothing().without_tasks());
+    let wanted = wanted.with_environ(UpdateKind::Always).with_user(UpdateKind::Always);
+    system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
+    let of_witness = |witness: &sysinfo::Process| {
+        witness.effective_user_id().filter(|user| ***user == geteuid().as_raw())?;
+        let mut variables = witness.environ().iter().filter_map(|it| it.to_str()?.split_once('='));
+        Some((witness.parent()?.as_u32(), variables.find(|it| it.0 == FOLDER)?.1.into()))
+    };
+    let commands =
+        Vec::<(u32, PathBuf)>::from_iter(system.processes().values().filter_map(of_witness));
+    let Some(process) = process else { return commands };
+    let line = iter::successors(Some(Pid::from_u32(process)), |id| system.process(*id)?.parent());
+    line.filter_map(|id| commands.iter().find(|command| command.0 == id.as_u32()).cloned())
+        .collect()
 }
 
 fn is_stopped(process: u32) -> bool {

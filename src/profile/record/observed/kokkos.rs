@@ -37,6 +37,7 @@ pub fn fold(calls: u64, inside: &[&Row]) -> Option<Row> {
             total_seconds: inside.iter().map(|row| row.times.total_seconds).sum(),
             ..Times::default()
         };
+        row.sizes.clear();
         let sum =
             |of: fn(&&Row) -> Option<u64>| inside.iter().filter_map(of).reduce(u64::saturating_add);
         (row.details.bytes, row.details.timed_bytes) =

@@ -3,8 +3,13 @@
 mod kokkos;
 mod observation;
 mod process;
+mod regions;
+mod summing;
+mod sweep;
 mod tally;
 #[cfg(test)]
 mod tests;
+mod window;
 
-pub use observation::Observation;
+pub use observation::{Observation, Taken};
+pub use window::Choice;

@@ -1,73 +1,106 @@
-//! Turns the records of one process into its profile.
+//! Takes in the records of one process.
 
-use super::{kokkos, tally::Tally};
+use super::{
+    regions::{Regions, thread},
+    sweep::{State, Sweep},
+    tally::Tally,
+    window::{Choice, Switch, Window},
+};
 use crate::{
     observer::{
         channel::Channel,
-        clock::Anchor,
+        clock::{Anchor, now_ns},
         commands::{Command, Commands},
         device::Device,
         names::Kernel,
-        record::{Cost, Outcome, Push, Ran, Record},
+        record::{Cost, Ran, Record, Spent, Submitted, Work},
+        source::Stack,
     },
     profile::{
-        HostCosts, Kind, Process, Row,
-        model::times::seconds,
-        record::{
-            ledger::{Ledger, MOST_PATHS, Thread},
-            placement::Placed,
-            settings::{RANKS, process_name},
-            trace::Trace,
-        },
+        HostCosts, Idle, Kind,
+        model::{times::seconds, tree::ROOT},
+        record::{ledger::Ledger, placement::Placed, settings::RANKS, trace::Trace},
     },
 };
-use itertools::Itertools;
-use rustix::time::{ClockId, clock_gettime};
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
-    time::Duration,
+    sync::Arc,
 };
 
-#[derive(Default)]
-pub struct Observed {
-    pub rank: Option<u32>,
-    /// The ledger's times count from here.
-    pub began_ns: i64,
-    /// When the process began to exit, if it did so in order.
-    exited_ns: Option<i64>,
-    /// When its channel was last read.
-    read_ns: i64,
-    outlives_program: bool,
-    lost: u64,
-    pid: u32,
-    program: String,
-    notes: BTreeSet<String>,
-    costs: HostCosts,
-    ledger: Ledger,
-    devices: BTreeMap<u32, (Device, Anchor)>,
-    kernels: HashMap<u32, Kernel>,
-    /// Each command notes the node of the region that it was submitted in.
-    commands: Commands<usize>,
-    /// By node and device.
-    tallies: BTreeMap<(usize, u32), Tally>,
-    /// The numbers of the queues in the trace.
-    lanes: HashMap<(u32, u64), usize>,
-    /// For each thread, what it has open: the ledger's serial, and whether it is a dispatch.
-    open: HashMap<u32, Vec<(Option<u64>, bool)>>,
-    /// The nodes of Kokkos's dispatches, and whether each has held a region.
-    dispatches: BTreeMap<usize, bool>,
-    /// The names behind the labels of dispatches, where those are mangled.
-    labels: HashMap<String, Option<String>>,
+/// What is noted of a command as it is submitted.
+#[derive(Clone, Copy, Default)]
+pub struct Noted {
+    /// The node of the region that it was submitted in.
+    parent: usize,
+    is_left_out: bool,
+    /// Where its submission is in the trace.
+    span: Option<usize>,
 }
 
-fn thread(id: u32) -> Thread {
-    Thread { number: id as usize, title: |number| format!("thread {number}") }
+/// One thread of the process.
+#[derive(Clone, Default)]
+struct Caller {
+    /// What it last submitted.
+    latest: (Noted, Work),
+    /// Whether it has submitted anything since its last wait.
+    is_ahead: bool,
+    /// When its last call of the driver returned.
+    returned: i64,
+}
+
+/// Its times count from `began_ns`, but for those whose name ends in `_ns`.
+#[derive(Clone)]
+pub struct Observed {
+    pub rank: Option<u32>,
+    pub began_ns: i64,
+    /// When the process began to exit, if it did so in order.
+    pub(super) exited_ns: Option<i64>,
+    /// When its channel was last read.
+    pub(super) read_ns: i64,
+    pub(super) lost: u64,
+    pub(super) pid: u32,
+    pub(super) program: String,
+    pub(super) notes: BTreeSet<String>,
+    pub(super) costs: HostCosts,
+    /// It has only the counts, until the end.
+    pub(super) idle: Idle,
+    pub(super) sweep: Sweep,
+    pub(super) ledger: Ledger,
+    pub(super) regions: Regions,
+    pub(super) window: Window,
+    pub(super) devices: BTreeMap<u32, (Device, Anchor)>,
+    kernels: HashMap<u32, Kernel>,
+    /// By the kernel's name.
+    pub(super) stacks: HashMap<Arc<str>, Vec<Stack>>,
+    pub(super) commands: Commands<Noted>,
+    /// By node and device.
+    pub(super) tallies: BTreeMap<(usize, u32), Tally>,
+    /// The numbers of the queues in the trace.
+    lanes: HashMap<(u32, u64), usize>,
+    callers: HashMap<u32, Caller>,
+    has_launched: bool,
+    skip_first: u64,
+    /// The calls of each kernel that have been skipped so far.
+    skipped: HashMap<Arc<str>, u64>,
+    /// The commands that do not count.
+    pub(super) left_out: u64,
 }
 
 impl Observed {
-    pub fn new(trace_events: usize) -> Self {
-        let mut observed = Self::default();
-        observed.ledger.trace = Trace::new(trace_events);
+    pub fn new(trace_events: usize, choice: &Choice, window: Window) -> Self {
+        let (mut ledger, mut regions) = (Ledger::default(), Regions::default());
+        ledger.trace = Trace::new(trace_events);
+        regions.chosen = choice.regions.iter().map(|name| (name.clone(), false)).collect();
+        let (rank, began_ns, exited_ns, read_ns, lost, pid, program, notes) = Default::default();
+        let (costs, idle, sweep, devices, kernels, stacks, commands, tallies) = Default::default();
+        let (lanes, callers, has_launched, skipped, left_out) = Default::default();
+        #[rustfmt::skip]
+        let mut observed = Self {
+            rank, began_ns, exited_ns, read_ns, lost, pid, program, notes, costs, idle, sweep,
+            ledger, regions, window, devices, kernels, stacks, commands, tallies, lanes, callers,
+            has_launched, skip_first: choice.skip_first, skipped, left_out,
+        };
+        observed.follow_window(0);
         observed
     }
 
@@ -75,14 +108,7 @@ impl Observed {
         if !channel.drain(|record| self.take(record)) {
             self.ledger.remark("records were damaged, so calls are missing");
         }
-        self.lost = channel.lost();
-        self.read_ns = Duration::try_from(clock_gettime(ClockId::Monotonic))
-            .unwrap_or_default()
-            .as_nanos() as i64;
-    }
-
-    pub fn outlive_program(&mut self) {
-        self.outlives_program = self.exited_ns.is_none();
+        (self.lost, self.read_ns) = (channel.lost(), now_ns());
     }
 
     pub fn take(&mut self, record: Record) {
@@ -104,58 +130,131 @@ impl Observed {
             Record::Kernel(kernel, symbol) => {
                 self.kernels.insert(kernel.id, Kernel::new(kernel, &text(symbol)));
             }
-            Record::Submitted(submitted) => {
-                let region = self.ledger.innermost(thread(submitted.thread));
-                if let Some(oldest) = self.commands.submitted(&submitted, region) {
-                    self.count(&oldest, Err("over a million later commands were unfinished too"));
+            Record::Stack(stack, calls) => {
+                if let Some(kernel) = self.kernels.get(&stack.kernel) {
+                    self.stacks.entry(kernel.name.clone()).or_default().push(Stack::new(calls));
                 }
             }
+            Record::Submitted(submitted) => self.submitted(&submitted),
             Record::Ran(ran) => {
                 if let Some(command) = self.commands.ran(&ran) {
                     self.count(&command, ran.outcome.why_untimed().map_or(Ok(&ran), Err));
                 }
             }
-            Record::Push(push, name) => self.push(push, &text(name)),
-            Record::Pop(pop) => match self.open.get_mut(&pop.thread).and_then(Vec::pop) {
-                Some((Some(serial), _)) => {
-                    self.ledger.close(thread(pop.thread), serial, pop.at_ns - self.began_ns);
+            Record::Push(push, name) => {
+                let at = self.advance(push.at_ns);
+                if self.regions.push(&mut self.ledger, push, &text(name), at) {
+                    self.switch(Switch::InRegion(true), at);
                 }
-                Some((None, _)) => {}
-                None => self.ledger.remark("a region was closed on a thread that had none open"),
-            },
-            Record::Spent(spent) => {
-                *match spent.cost {
-                    Cost::Jit => &mut self.costs.jit_seconds,
-                    Cost::Allocation => &mut self.costs.allocation_seconds,
-                    _ => &mut self.costs.waiting_seconds,
-                } += seconds(spent.ns);
             }
+            Record::Pop(pop) => {
+                let at = self.advance(pop.at_ns);
+                if self.regions.pop(&mut self.ledger, pop, at) {
+                    self.switch(Switch::InRegion(false), at);
+                }
+            }
+            Record::Counting(counting) => {
+                let at = self.advance(counting.at_ns);
+                self.switch(Switch::Paused(counting.is_paused != 0), at);
+            }
+            Record::Spent(spent) => self.spent(&spent),
             Record::Note(note) => drop(self.notes.insert(text(note).into())),
             Record::Exited(exited) => self.exited_ns = Some(exited.at_ns),
         }
+        if self.sweep.is_due() {
+            self.sweep.make_room(self.commands.oldest_ns().map(|ns| ns - self.began_ns));
+        }
     }
 
-    fn push(&mut self, push: Push, label: &str) {
-        let (on, kind) = (thread(push.thread), kokkos::kind_of(push.scope));
-        let mut name = label;
-        if !matches!(kind, Kind::Region | Kind::Copy) {
-            if !self.labels.contains_key(label) && self.labels.len() < MOST_PATHS {
-                self.labels.insert(label.into(), kokkos::demangle_label(label));
+    /// Makes the switches that are due by a time, and gives that time in the ledger's terms.
+    pub(super) fn advance(&mut self, now_ns: i64) -> i64 {
+        while let Some((at_ns, switch)) = self.window.take_due(now_ns) {
+            self.switch(switch, (at_ns - self.began_ns).max(0));
+        }
+        (now_ns - self.began_ns).max(0)
+    }
+
+    fn switch(&mut self, switch: Switch, at: i64) {
+        self.window.apply(switch);
+        self.follow_window(at);
+    }
+
+    fn follow_window(&mut self, at: i64) {
+        let is_paused = !self.window.is_open();
+        if is_paused != self.ledger.pauses.is_paused() {
+            self.sweep.set_paused(is_paused, self.ledger.pauses.toggle(at));
+        }
+    }
+
+    fn submitted(&mut self, submitted: &Submitted) {
+        self.advance(submitted.at_ns);
+        let noted = Noted {
+            parent: self.ledger.innermost(thread(submitted.thread)),
+            is_left_out: !self.window.is_open() || !self.regions.admits(submitted.thread),
+            span: None,
+        };
+        let caller = self.callers.entry(submitted.thread).or_default();
+        (caller.latest, caller.is_ahead) = ((noted, submitted.work), true);
+        self.has_launched |= submitted.work.is_launch();
+        if let Some(oldest) = self.commands.submitted(submitted, noted) {
+            self.count(&oldest, Err("over a million later commands were unfinished too"));
+        }
+    }
+
+    fn spent(&mut self, spent: &Spent) {
+        let end = self.advance(spent.ended_ns);
+        let caller = self.callers.entry(spent.thread).or_default();
+        // The commands of a list are submitted in one call, and each tells the whole of it.
+        let start = (spent.began_ns - self.began_ns).max(caller.returned).min(end);
+        caller.returned = end;
+        let (noted, work) = caller.latest;
+        let counted = self.ledger.pauses.counted_lately(start, end);
+        let (state, name, total) = match spent.cost {
+            Cost::Jit => (State::Jit, "[JIT compilation]", &mut self.costs.jit_seconds),
+            Cost::Allocation => {
+                self.idle.allocations += u64::from(self.has_launched && counted > 0);
+                (State::Allocating, "[allocation]", &mut self.costs.allocation_seconds)
             }
-            name = self.labels.get(label).and_then(Option::as_deref).unwrap_or(label);
+            Cost::Waiting => {
+                self.idle.waits += u64::from(std::mem::take(&mut caller.is_ahead) && counted > 0);
+                (State::Waiting, "[wait]", &mut self.costs.waiting_seconds)
+            }
+            _ => return self.submitting(spent, noted, &work, [start, end]),
+        };
+        *total += seconds(counted);
+        self.sweep.add(state, start, end);
+        if counted > 0 && self.ledger.trace.is_on() {
+            let node = self.ledger.node(ROOT, name, Kind::Region);
+            self.ledger.trace_on_host(thread(spent.thread), node, start, end);
         }
-        self.dispatches
-            .entry(self.ledger.innermost(on))
-            .and_modify(|has_region| *has_region = true);
-        let serial = self.ledger.open(on, name, kind, push.at_ns - self.began_ns);
-        if serial.is_some() && kind != Kind::Region {
-            self.dispatches.entry(self.ledger.innermost(on)).or_default();
+    }
+
+    fn submitting(&mut self, spent: &Spent, noted: Noted, work: &Work, [start, end]: [i64; 2]) {
+        let state = if work.is_launch() { State::Launching } else { State::Copying };
+        self.sweep.add(state, start, end);
+        if noted.is_left_out || !self.ledger.trace.is_on() || self.is_instrument(work) {
+            return;
         }
-        self.open.entry(push.thread).or_default().push((serial, kind != Kind::Region));
+        let node = self.node_of(noted.parent, work);
+        let shown = self.regions.shown(noted.parent, node);
+        let span = self.ledger.trace_on_host(thread(spent.thread), shown, start, end);
+        self.commands.noted(spent.command).into_iter().for_each(|noted| noted.span = span);
+    }
+
+    fn is_instrument(&self, work: &Work) -> bool {
+        self.kernels.get(&work.kernel).is_some_and(|kernel| kernel.kind.is_instrument())
+    }
+
+    fn node_of(&mut self, parent: usize, work: &Work) -> usize {
+        let kind = if work.is_launch() { Kind::ParFor } else { Kind::Copy };
+        match self.kernels.get(&work.kernel) {
+            Some(kernel) => self.ledger.node(parent, &kernel.name, kind),
+            None => self.ledger.node(parent, &work.description(), kind),
+        }
     }
 
     /// Checks a command's time, and places it.
-    fn place(&mut self, command: &Command<usize>, ran: &Ran) -> Result<Placed, String> {
+    fn place(&mut self, command: &Command<Noted>, ran: &Ran) -> Result<Placed, String> {
         let (device, anchor) =
             self.devices.get_mut(&ran.device).ok_or("its device is not known")?;
         let (stamps, submitted_ns) = (device.stamps(ran), command.submitted_ns.max(self.began_ns));
@@ -167,152 +266,43 @@ impl Observed {
         Ok(Placed::at(anchor.start_ns(device, ran, submitted_ns, ns) - self.began_ns, ns))
     }
 
+    /// Counts a call of a kernel among its first, and tells whether it is one of those.
+    fn skips(&mut self, work: &Work) -> bool {
+        let kernel = self.kernels.get(&work.kernel).filter(|_| self.skip_first > 0);
+        let skipped = kernel.map(|kernel| self.skipped.entry(kernel.name.clone()).or_default());
+        skipped.filter(|skipped| **skipped < self.skip_first).map(|it| *it += 1).is_some()
+    }
+
     /// Counts a command, with the record of its time or the reason why it has none.
-    fn count(&mut self, command: &Command<usize>, ran: Result<&Ran, &str>) {
-        let Command { noted: parent, work, .. } = command;
-        if self.kernels.get(&work.kernel).is_some_and(|kernel| kernel.kind.is_instrument()) {
+    pub(super) fn count(&mut self, command: &Command<Noted>, ran: Result<&Ran, &str>) {
+        let Command { noted: Noted { parent, is_left_out, span }, work, .. } = command;
+        if self.is_instrument(work) {
             return;
         }
         let placed = ran.map_err(String::from).and_then(|ran| self.place(command, ran));
+        if *is_left_out || self.skips(work) {
+            self.left_out += 1;
+            return placed
+                .iter()
+                .for_each(|it| self.sweep.add(State::RunningLeftOut, it.start, it.end));
+        }
         let placed =
             placed.map_err(|why| self.ledger.remark(&format!("a call went untimed: {why}")));
-        let (kernel, kind) = (
-            self.kernels.get(&work.kernel),
-            if work.is_launch() { Kind::ParFor } else { Kind::Copy },
-        );
-        let name = match kernel {
-            Some(kernel) => &*kernel.name,
-            None => &work.description(),
-        };
         let (node, Ran { device, queue, .. }) =
-            (self.ledger.node(*parent, name, kind), ran.copied().unwrap_or_default());
-        let tally =
-            self.tallies.entry((node, device)).or_insert_with(|| Tally::new(*parent, name, kind));
-        tally.add(work, kernel, placed.ok().map(|placed| placed.ns));
-        if let Ok(placed) = placed {
-            // Queues are numbered only while the trace has room, so that their number is bounded.
-            let (known, trace) = (self.lanes.len(), &self.ledger.trace);
-            let has_room = trace.spans.len() < trace.most;
-            let lane =
-                if has_room { *self.lanes.entry((device, queue)).or_insert(known) } else { 0 };
-            // A command of a dispatch goes by that one's label.
-            let shown = if self.dispatches.contains_key(parent) { *parent } else { node };
-            tally.spans.extend(self.ledger.place(shown, placed, lane, || format!("queue {lane}")));
-            self.ledger.busy.make_room();
-        }
-    }
-
-    pub fn has_rows(&self) -> bool {
-        self.ledger.tree.nodes.len() > 1 || self.commands.any_unanswered()
-    }
-
-    /// What the observer had to say in a process that submitted nothing.
-    pub fn notes_of_observer(&self) -> Vec<String> {
-        let notes =
-            self.notes.iter().cloned().chain(self.ending().filter(|_| self.outlives_program));
-        notes.map(|note| format!("{}: {note}", self.program)).collect()
-    }
-
-    fn ending(&self) -> Option<String> {
-        self.exited_ns.is_none().then(|| match self.outlives_program {
-            true => "the process still ran when the program ended, so its later calls are missing"
-                .into(),
-            false => "the process did not exit in order, but its calls are all counted".into(),
-        })
-    }
-
-    /// Gives the profile. Its timeline counts from `origin_ns`.
-    pub fn finish(
-        mut self,
-        mut floor_of: impl FnMut(&Device) -> Option<f64>,
-        is_net: &impl Fn(&Row) -> bool,
-        origin_ns: i64,
-    ) -> Process {
-        for command in self.commands.take_unanswered() {
-            self.count(&command, Err(Outcome::Unfinished.why_untimed().unwrap_or_default()));
-        }
-        let now = self.exited_ns.unwrap_or(self.read_ns) - self.began_ns;
-        for (id, open) in &self.open {
-            let dispatches = open.iter().filter(|open| open.1).filter_map(|open| open.0);
-            dispatches.for_each(|serial| self.ledger.close(thread(*id), serial, now));
-        }
-        let used = self.tallies.keys().filter_map(|(_, id)| Some((*id, &self.devices.get(id)?.0)));
-        let used: BTreeMap<_, _> = used.collect();
-        self.ledger.hardware = used.values().map(|device| device.hardware()).dedup().collect();
-        let floors = used.into_iter().filter_map(|(id, device)| Some((id, floor_of(device)?)));
-        let floors: BTreeMap<_, _> = floors.collect();
-        let net_share = self.take_off(&floors, is_net);
-        self.merge_tallies();
-
-        let mut process = self.ledger.process(now);
-        process.in_kernels_seconds *= net_share;
-        process.timeline.spans.iter_mut().for_each(|span| {
-            span.start_ns += (self.began_ns - origin_ns) as u64;
-        });
-        let lost = format!("{} records are lost, since the command was held up", self.lost);
-        let notes = self.ending().into_iter().chain((self.lost > 0).then_some(lost));
-        Process {
-            name: process_name(self.pid, self.rank),
-            rank: self.rank,
-            pid: Some(self.pid),
-            host_costs: Some(self.costs),
-            bias_seconds: floors.into_values().reduce(f64::max).map(|ns| ns / 1e9),
-            notes: notes.chain(self.notes).chain(process.notes).collect(),
-            ..process
-        }
-    }
-
-    /// Makes the kernels' times net, and gives the share of all commands' time that is left.
-    fn take_off(&mut self, floors: &BTreeMap<u32, f64>, is_net: &impl Fn(&Row) -> bool) -> f64 {
-        let total = |tallies: &BTreeMap<_, Tally>| {
-            tallies.values().map(|tally| tally.row.times.total_seconds).sum::<f64>()
-        };
-        let before = total(&self.tallies);
-        for ((_, device), tally) in &mut self.tallies {
-            let label = self
-                .dispatches
-                .get(&tally.parent)
-                .map(|_| Row::new(self.ledger.tree.nodes[tally.parent].name.clone(), Kind::ParFor));
-            let is_chosen = is_net(&tally.row) || label.is_some_and(|label| is_net(&label));
-            if tally.row.kind == Kind::Copy || !is_chosen {
-                continue;
-            }
-            let has_no_time = tally.row.times.timed() == 0.0;
-            let Some(floor_ns) = floors.get(device).copied().or(has_no_time.then_some(0.0)) else {
-                continue;
-            };
-            if !tally.take_off(floor_ns / 1e9) {
-                self.notes
-                    .insert("a kernel whose time is 0 took no longer than an empty one".into());
-            }
-            for &span in &tally.spans {
-                let span = &mut self.ledger.trace.spans[span];
-                span.end = span.start.max(span.end - floor_ns as i64);
-            }
-        }
-        if before > 0.0 { total(&self.tallies) / before } else { 1.0 }
-    }
-
-    /// Moves the tallies into the ledger's tree. A dispatch that ran on the host, or that holds
-    /// regions, stays a region.
-    fn merge_tallies(&mut self) {
-        let mut by_parent = self.tallies.iter().into_group_map_by(|(_, tally)| tally.parent);
-        let (tree, demangled) =
-            (&mut self.ledger.tree, BTreeSet::from_iter(self.labels.values().flatten()));
-        for (&node, &has_region) in &self.dispatches {
-            let inside = by_parent.get(&node).into_iter().flatten().map(|(_, tally)| &tally.row);
-            let folded = kokkos::fold(tree.nodes[node].times.calls, &inside.collect_vec());
-            if let Some(mut row) = folded.filter(|_| !has_region) {
-                by_parent.remove(&node);
-                row.details.demangled = demangled.contains(&tree.nodes[node].name);
-                tree.nodes[node].times = Default::default();
-                tree.merge(node, &row);
-            } else {
-                tree.nodes[node].kind = Kind::Region;
-            }
-        }
-        for (&(node, _), tally) in by_parent.into_values().flatten() {
-            tree.merge(node, &tally.row);
-        }
+            (self.node_of(*parent, work), ran.copied().unwrap_or_default());
+        let row = &self.ledger.tree.nodes[node].row;
+        let tally = self.tallies.entry((node, device)).or_insert_with(|| Tally::new(*parent, row));
+        tally.add(work, self.kernels.get(&work.kernel), placed.ok().map(|placed| placed.ns));
+        let submitted = command.submitted_ns - self.began_ns;
+        let Ok(placed) = placed else { return self.sweep.add_untimed(submitted.max(0)) };
+        // Queues are numbered only while the trace has room, so that their number is bounded.
+        let (known, has_room) = (self.lanes.len(), self.ledger.trace.has_room(*span));
+        let lane = if has_room { *self.lanes.entry((device, queue)).or_insert(known) } else { 0 };
+        let (shown, title) = (self.regions.shown(*parent, node), || format!("queue {lane}"));
+        tally.spans.extend(self.ledger.place(shown, placed, *span, lane, title));
+        self.ledger.busy.make_room();
+        // A kernel that another kernel has launched was never submitted.
+        let submitted = if submitted < 0 { placed.start } else { submitted };
+        self.sweep.add_command(shown, submitted, placed.start, placed.end);
     }
 }

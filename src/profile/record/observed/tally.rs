@@ -2,9 +2,10 @@
 
 use crate::{
     observer::{names::Kernel, record::Work},
-    profile::{Details, Kind, Row, Times},
+    profile::{Details, Row, Times},
 };
 
+#[derive(Clone)]
 pub struct Tally {
     /// The node of the region that the calls were submitted in.
     pub parent: usize,
@@ -13,12 +14,14 @@ pub struct Tally {
     pub spans: Vec<usize>,
     /// The work of the latest call.
     latest: Work,
+    /// The size of that work.
+    size: Vec<u64>,
 }
 
 impl Tally {
-    pub fn new(parent: usize, name: &str, kind: Kind) -> Self {
-        let row = Row::new(name.into(), kind);
-        Self { parent, row, spans: Vec::new(), latest: Work::default() }
+    pub fn new(parent: usize, of: &Row) -> Self {
+        let (spans, latest, size) = Default::default();
+        Self { parent, row: Row::new(of.name.clone(), of.kind), spans, latest, size }
     }
 
     pub fn add(&mut self, work: &Work, kernel: Option<&Kernel>, ns: Option<i64>) {
@@ -26,6 +29,7 @@ impl Tally {
         if *work != self.latest || work.bytes > 0 {
             let ([global_range, local_range], bytes) =
                 (work.ranges(), Some(work.bytes).filter(|&bytes| bytes > 0));
+            self.size = global_range.clone().unwrap_or(Vec::from_iter(bytes));
             let details = Details {
                 demangled: kernel.is_some_and(|kernel| kernel.is_demangled),
                 bytes,
@@ -42,18 +46,25 @@ impl Tally {
             }
             self.latest = *work;
         }
-        self.row.times.add(&Times::of_call(ns));
+        self.row.add_call(&self.size, ns);
     }
 
     /// Takes the floor off each call, and tells whether any time is left.
     pub fn take_off(&mut self, floor_seconds: f64) -> bool {
-        let times = &mut self.row.times;
-        times.total_seconds = (times.total_seconds - times.timed() * floor_seconds).max(0.0);
-        // The floor is a mean, so a single call can read less. Its net time is then not known.
-        for one in [&mut times.min_seconds, &mut times.max_seconds] {
-            *one = one.map(|seconds| seconds - floor_seconds).filter(|&seconds| seconds > 0.0);
+        for size in &mut self.row.sizes {
+            take_off(&mut size.times, floor_seconds);
+            size.histogram.take_off(floor_seconds);
         }
+        take_off(&mut self.row.times, floor_seconds);
         self.row.details.exact = true;
-        times.total_seconds > 0.0 || times.timed() == 0.0
+        self.row.times.total_seconds > 0.0 || self.row.times.timed() == 0.0
+    }
+}
+
+fn take_off(times: &mut Times, floor_seconds: f64) {
+    times.total_seconds = (times.total_seconds - times.timed() * floor_seconds).max(0.0);
+    // The floor is a mean, so a single call can read less. Its net time is then not known.
+    for one in [&mut times.min_seconds, &mut times.max_seconds] {
+        *one = one.map(|seconds| seconds - floor_seconds).filter(|&seconds| seconds > 0.0);
     }
 }
