@@ -88,9 +88,9 @@ impl<Noted: Copy + Default> Commands<Noted> {
         self.unanswered.get_mut(&id).map(|command| &mut command.noted)
     }
 
-    /// When the first of the unanswered commands was submitted.
-    pub fn oldest_ns(&self) -> Option<i64> {
-        self.unanswered.values().next().map(|command| command.submitted_ns)
+    /// When the unanswered commands were submitted, in the order of their ids.
+    pub fn unanswered_ns(&self) -> impl Iterator<Item = i64> {
+        self.unanswered.values().map(|command| command.submitted_ns)
     }
 
     /// Takes the commands of which nothing more was heard.

@@ -173,6 +173,8 @@ mod shared {
         DeepCopy,
         /// A range of NVTX, or a task of ITT.
         Range,
+        /// A range of NVTX that can overlap others, and end on another thread.
+        LooseRange,
     }
 
     /// A region begins. Its text is the name.

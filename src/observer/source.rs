@@ -29,15 +29,16 @@ static LIBRARIES: LazyLock<Regex> = LazyLock::new(|| {
 });
 static NAMESPACES: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"^_Z+N?[KRO]*(St | \d+(
-            sycl | syclcompat | dpct | oneapi | Kokkos\w* | RAJA | alpaka | thrust | cub | cl
-            | __gnu_cxx | __pstl | sycl_clock | cxxbridge1 | rust
-        )[\dIE])
+        r"^_Z+N?[KRO]*(
+            St | 4sycl | 10syclcompat | 4dpct | 6oneapi | 6Kokkos | 10KokkosBlas | 12KokkosSparse
+            | 4RAJA | 6alpaka | 6thrust | 3cub | 2cl | 9__gnu_cxx | 6__pstl | 10sycl_clock | 4rust
+        )
         | ^_ZL?\d+(__device_stub | cudaLaunch) | ^_*(cudaLaunch | cudart | libcudart | device_stub)
-        | ^<?(sycl_clock | cudarc | core | std | alloc)(:: | \$)
-        | ^(_start | __libc_start\w*)$",
+        | ^sycl_clock\$ | ^(_start | __libc_start\w*)$",
     )
 });
+static CRATES: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^<?(sycl_clock | cudarc | core | std | alloc)::"));
 static FILES: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"/include/(sycl | syclcompat | dpct | CL | c\+\+ | thrust | cub | RAJA | alpaka)/
@@ -114,8 +115,11 @@ enum Place {
 }
 
 fn place_of(loader: &Loader, address: u64) -> Place {
-    let is_library =
-        |symbol: &str| NAMESPACES.is_match(symbol) || NAMESPACES.is_match(&function_of(symbol));
+    let symbol = loader.find_symbol(address);
+    // With only line tables, a function of Rust has its whole name in the symbol alone.
+    if symbol.and_then(of_rust).is_some_and(|name| CRATES.is_match(&name)) {
+        return Place::Library;
+    }
     // One address has a frame for each function that was inlined there, and then the real one's.
     let (mut frames, mut has_lines) = (loader.find_frames(address).ok(), false);
     let mut users = Vec::new();
@@ -125,29 +129,48 @@ fn place_of(loader: &Loader, address: u64) -> Place {
         };
         has_lines = true;
         let name = frame.function.as_ref().and_then(|function| function.raw_name().ok());
-        if !FILES.is_match(file) && !name.is_some_and(|name| is_library(&name)) {
+        if !FILES.is_match(file) && !name.is_some_and(|name| NAMESPACES.is_match(&name)) {
             users.push(line.map(|line| format!("{file}:{line}")));
         }
     }
-    let symbol = loader.find_symbol(address);
-    // With only line tables, a function of Rust has its whole name in the symbol alone.
-    let is_rusts = symbol.is_some_and(|it| NAMESPACES.is_match(&function_of(it)));
     match (users.into_iter().next(), symbol) {
-        _ if is_rusts => Place::Library,
         (Some(Some(place)), _) => Place::Users(place),
         (None, _) if has_lines => Place::Library,
-        (_, Some(symbol)) if is_library(symbol) => Place::Library,
-        (_, Some(symbol)) => Place::Users(function_of(symbol)),
+        (_, Some(symbol)) if NAMESPACES.is_match(symbol) => Place::Library,
+        (_, Some(symbol)) => Place::Users(
+            of_rust(symbol).or_else(|| demangle(symbol)).unwrap_or_else(|| symbol.into()),
+        ),
         (_, None) => Place::Unknown,
     }
 }
 
-fn function_of(symbol: &str) -> String {
+fn of_rust(symbol: &str) -> Option<String> {
     // A symbol of Rust is also a valid one of C++, but ends in a hash.
     static RUSTS: LazyLock<Regex> = LazyLock::new(|| pattern(r"^_R | 17h[0-9a-f]{16}E"));
-    let name = match RUSTS.is_match(symbol) {
-        true => addr2line::demangle(symbol, addr2line::gimli::DW_LANG_Rust),
-        false => demangle(symbol),
-    };
-    name.unwrap_or_else(|| symbol.into())
+    addr2line::demangle(
+        Some(symbol).filter(|it| RUSTS.is_match(it))?,
+        addr2line::gimli::DW_LANG_Rust,
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_that_only_begins_as_a_librarys_does_is_the_users() {
+        for symbol in
+            ["_ZN4sycl3_V15queue4waitEv", "_ZZN6Kokkos4Impl1fEvENKUlvE_clEv", "_ZNSt6thread4joinEv"]
+        {
+            assert!(NAMESPACES.is_match(symbol), "{symbol}");
+        }
+        for symbol in [
+            "_ZN12KokkosStreamIdE4copyEv",
+            "_Z8syclInitv",
+            "_ZN4core4stepEv",
+            "_Z5solveIfESt6vectorIT_Ev",
+        ] {
+            assert!(!NAMESPACES.is_match(symbol) && of_rust(symbol).is_none(), "{symbol}");
+        }
+    }
 }

@@ -43,6 +43,10 @@ fn the_first_calls_and_those_outside_a_region_or_a_time_can_be_left_out() {
     let profile = chosen(&["--region", "inner", "--region", "absent"]);
     assert_eq!(calls(&profile), [20, 20]);
     assert!(profile.notes().contains(&"no region was named \"absent\"".into()));
+    assert_eq!(calls(&chosen(&["--skip-first=4", "--region=inner"])), [16, 16]);
+    let loops = watch(&["--skip-first=4"], &[*PROGRAM, "kokkos"]).1;
+    let times = row(&loops, "axpy").times;
+    assert!(times.calls == 2 && times.median_seconds.is_some(), "{loops}");
     for options in [["--delay", "1h"], ["--duration", "1ns"]] {
         let profile = chosen(&options);
         assert!(profile.rows().is_empty() && profile.summary().total_seconds < 1e-6, "{profile}");
@@ -105,7 +109,7 @@ fn the_ranges_of_nvtx_and_the_tasks_of_itt_are_regions() {
         ("registered", 1, 1),
         ("subtask", 1, 2),
         ("task", 0, 2),
-        ("travelling", 0, 1),
+        ("travelling", 0, 5),
     ];
     assert_eq!((&seen[..], profile.notes()), (&expected[..], vec![]));
 }
@@ -132,8 +136,14 @@ fn a_table_is_cut_to_its_longest_rows_and_can_be_split_by_size() {
 #[test]
 fn a_name_as_the_table_prints_it_chooses_that_row() {
     let sample = Profile::load([SAVED]).unwrap().processes()[0].clone();
-    let names =
-        ["f(int)::{lambda()#1}", "f(char)::{lambda()#1}", "k<float*>", "[copy to host]", "fo"];
+    let names = [
+        "f(int)::{lambda()#1}",
+        "f(char)::{lambda()#1}",
+        "k<float*>",
+        "[copy to host]",
+        "init [x-axis]",
+        "fo",
+    ];
     let file = |slower: Option<usize>| {
         let (mut process, file) = (sample.clone(), tempfile::NamedTempFile::new().unwrap());
         process.tree = vec![sample.tree[0].clone(); names.len()];
@@ -144,8 +154,10 @@ fn a_name_as_the_table_prints_it_chooses_that_row() {
         Profile::try_from(vec![process]).unwrap().save(&file, Format::Json).unwrap();
         file
     };
-    let (baseline, printed) =
-        (file(None), ["f::lambda#1 (int)", "f::lambda#1 (char)", "k<float*>", "[copy to host]"]);
+    let (baseline, printed) = (
+        file(None),
+        ["f::lambda#1 (int)", "f::lambda#1 (char)", "k<float*>", "[copy to host]", "init [x-axis]"],
+    );
     let table = sycl_clock(&["report", baseline.path().to_str().unwrap()]).stdout;
     for (index, name) in printed.into_iter().enumerate() {
         let candidate = file(Some(index));

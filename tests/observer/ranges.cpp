@@ -4,6 +4,7 @@
 
 #include <cstdio>
 #include <thread>
+#include <utility>
 
 int main() {
   const int depth = nvtxRangePushA("outer");
@@ -22,7 +23,10 @@ int main() {
   nvtxRangePop();
   nvtxDomainRangePop(domain);
 
-  const nvtxRangeId_t id = nvtxRangeStartA("travelling");
+  nvtxRangeId_t id = 0;
+  for (int request = 0; request < 5; ++request) {
+    nvtxRangeEnd(std::exchange(id, nvtxRangeStartA("travelling")));
+  }
   std::thread([id] { nvtxRangeEnd(id); }).join();
 
   // The first of these is made before ITT has loaded its collector, and the others after.

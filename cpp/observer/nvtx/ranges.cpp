@@ -36,8 +36,12 @@ std::uint64_t key_of(nvtxDomainHandle_t domain) {
   return domain == nullptr ? 1 : reinterpret_cast<std::uintptr_t>(domain);
 }
 
+// A range that is started and ended has an id for its key. No address is as high as these.
+constexpr nvtxRangeId_t kFirstId = std::uint64_t{1} << 63;
+std::atomic<nvtxRangeId_t> next_range{kFirstId};
+
 void begin(const char* text, std::uint64_t key) {
-  push(Scope::Range, text == nullptr ? "" : text, key);
+  push(key < kFirstId ? Scope::Range : Scope::LooseRange, text == nullptr ? "" : text, key);
 }
 void begin(const wchar_t* text, std::uint64_t key) { begin(narrow(text).c_str(), key); }
 void begin(const nvtxEventAttributes_t* range, std::uint64_t key) {
@@ -69,16 +73,17 @@ int push_range(const Text* text) {
   return NVTX_NO_PUSH_POP_TRACKING;
 }
 
-// No address is as high as one of these ids.
-std::atomic<nvtxRangeId_t> next_range{std::uint64_t{1} << 63};
-
 template <class Text>
 nvtxRangeId_t start_range(const Text* text) {
   const nvtxRangeId_t id = next_range++;
   begin(text, id);
   return id;
 }
-void end_range(nvtxRangeId_t id) { pop(id, true); }
+void end_range(nvtxRangeId_t id) {
+  if (id >= kFirstId) {
+    pop(id, true);
+  }
+}
 
 // One of the caller's tables of functions.
 class Table {

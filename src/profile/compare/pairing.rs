@@ -7,10 +7,7 @@ use crate::profile::{Kind, Row};
 use itertools::Itertools;
 use regex::Regex;
 use serde::Serialize;
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::LazyLock,
-};
+use std::{collections::BTreeMap, sync::LazyLock};
 
 /// Of the rows whose names have moved, only so many of each side's longest are looked for.
 const MOST_SOUGHT: usize = 300;
@@ -36,18 +33,21 @@ pub enum Basis {
 
 /// Each side has its longest row first.
 pub fn pair(sides: [Vec<Row>; 2]) -> Vec<([Option<Row>; 2], Basis)> {
-    let mut families = BTreeMap::<_, [BTreeSet<String>; 2]>::new();
+    let mut families = BTreeMap::<_, [Vec<&Row>; 2]>::new();
     for (side, rows) in sides.iter().enumerate() {
-        for row in rows {
-            families.entry((family(&row.name), row.kind)).or_default()[side]
-                .insert(row.name.clone());
+        for row in rows.iter().sorted_by_key(|row| &row.name) {
+            families.entry((family(&row.name), row.kind)).or_default()[side].push(row);
         }
     }
+    let moved =
+        BTreeMap::from_iter(families.into_iter().map(|(key, rows)| (key, has_moved(&rows))));
     let (mut by_name, mut sought) = (BTreeMap::<_, [Option<Row>; 2]>::new(), [vec![], vec![]]);
     for (side, rows) in sides.into_iter().enumerate() {
         for row in rows {
-            let [before, after] = &families[&(family(&row.name), row.kind)];
-            if before != after && row.kind != Kind::Copy && sought[side].len() < MOST_SOUGHT {
+            if moved[&(family(&row.name), row.kind)]
+                && row.kind != Kind::Copy
+                && sought[side].len() < MOST_SOUGHT
+            {
                 sought[side].push(row);
             } else {
                 let pair = by_name.entry((row.name.clone(), row.kind)).or_default();
@@ -56,6 +56,18 @@ pub fn pair(sides: [Vec<Row>; 2]) -> Vec<([Option<Row>; 2], Basis)> {
         }
     }
     by_name.into_values().map(|rows| (rows, Basis::Name)).chain(by_likeness(sought)).collect()
+}
+
+/// Whether the names of a family may stand for other kernels than they did. Each side is in the
+/// order of its names.
+fn has_moved(sides: &[Vec<&Row>; 2]) -> bool {
+    let [a, b] = sides.each_ref().map(|rows| rows.iter());
+    let shape = |row: &&'_ Row| (row.times.calls, row.details.global_range.clone());
+    let line = |row: &&Row| row.details.source_line().map(|(_, line)| line);
+    let order =
+        |rows: &[&Row]| (0..rows.len()).sorted_by_key(|&index| line(&rows[index])).collect_vec();
+    !a.clone().map(|row| &row.name).eq(b.clone().map(|row| &row.name))
+        || (a.len() > 1 && (!a.map(shape).eq(b.map(shape)) || order(&sides[0]) != order(&sides[1])))
 }
 
 fn family(name: &str) -> String {

@@ -14,6 +14,9 @@ const LONE_SECONDS: f64 = 1e-3;
 /// An interval reaches no further down than this share of its time, so that ratios stay finite.
 const LEAST_SHARE: f64 = 1e-3;
 
+/// A call counts as at least this long, so that one whose net time is 0 can be compared.
+const LEAST_SECONDS: f64 = 1e-9;
+
 /// How the candidate's time stands to the baseline's.
 #[derive(Clone, Copy, Debug)]
 #[allow(missing_docs, reason = "it is no part of the API")]
@@ -42,8 +45,14 @@ impl Change {
 struct Time([f64; 3]);
 
 impl Time {
-    fn add(&mut self, other: Self, weight: f64) {
-        self.0 = [0, 1, 2].map(|index| self.0[index] + weight * other.0[index]);
+    /// Sums times with their weights. Their errors are taken to be independent.
+    fn sum(parts: &[(Self, f64)]) -> Self {
+        let time: f64 = parts.iter().map(|(part, weight)| part.0[0] * weight).sum();
+        let reach = |end: usize| {
+            let errors = parts.iter().map(|(part, weight)| (part.0[end] - part.0[0]) * weight);
+            errors.fold(0.0, f64::hypot)
+        };
+        Self([time, time - reach(1), time + reach(2)])
     }
 
     fn of_few(seconds: f64, calls: f64) -> Self {
@@ -117,7 +126,8 @@ impl<'a> Side<'a> {
     }
 
     fn net(&self, Time([time, least, most]): Time) -> Time {
-        Time([time, least - self.doubt, most + self.doubt].map(|it| (it - self.floor).max(0.0)))
+        let net = [time, least - self.doubt, most + self.doubt].map(|it| it - self.floor);
+        Time(net.map(|it| it.max(LEAST_SECONDS)))
     }
 }
 
@@ -150,13 +160,16 @@ pub fn of(baseline: &Side, candidate: &Side, threshold: f64) -> Option<Change> {
         groups = vec![whole.each_ref()];
     }
 
-    let sampled = groups.iter().filter(|groups| groups.iter().all(|group| is_enough(group)));
-    let has_few_calls = 2.0 * sampled.map(weight).sum::<f64>() < groups.iter().map(weight).sum();
+    // The calls that have no size of their own can be of many.
+    let is_of_one_size = |both: &&Groups| groups.len() == 1 || !both[0].size.is_empty();
+    let sized = Vec::from_iter(groups.iter().filter(is_of_one_size).copied());
+    let sampled = sized.iter().filter(|groups| groups.iter().all(|group| is_enough(group)));
+    let has_few_calls = 2.0 * sampled.map(weight).sum::<f64>() < sized.iter().map(weight).sum();
     let by =
         |time| summed(sides, &groups, time, threshold).map(|it| Change { has_few_calls, ..it });
     let of_means = by(Time::mean)?;
     let Some(of_medians) = by(Time::median) else { return Some(of_means) };
-    let across = has_few_calls.then(|| across_sizes(sides, &groups, of_medians.seconds, threshold));
+    let across = has_few_calls.then(|| across_sizes(sides, &sized, of_medians.seconds, threshold));
     let typical = across.flatten().unwrap_or(of_medians);
     Some(match (typical.verdict, of_means.verdict) {
         (Verdict::Slower, _) => typical,
@@ -172,10 +185,12 @@ fn summed(
     time: fn(&Size) -> Option<Time>,
     threshold: f64,
 ) -> Option<Change> {
-    let (mut sums, all) = ([Time::default(); 2], groups.iter().map(calls).sum::<f64>());
-    for (groups, side) in groups.iter().flat_map(|groups| [(groups, 0), (groups, 1)]) {
-        sums[side].add(sides[side].net(time(groups[side])?), calls(groups) / all);
-    }
+    let all: f64 = groups.iter().map(calls).sum();
+    let sum = |side: usize| {
+        let parts = groups.iter().map(|groups| Some((time(groups[side])?, calls(groups) / all)));
+        Some(sides[side].net(Time::sum(&parts.collect::<Option<Vec<_>>>()?)))
+    };
+    let sums = [sum(0)?, sum(1)?];
     let (seconds, [a, b]) = (sums.map(|sum| sum.0[0]), sums.map(Time::reach));
     let speedup = Some(seconds[0] / seconds[1]).filter(|it| it.is_normal())?;
     let [down, up] = [a[0].hypot(b[1]), a[1].hypot(b[0])].map(|it| it.exp() * (1.0 + DRIFT));
@@ -212,6 +227,23 @@ fn across_sizes(
     Some(Change::new(seconds, at(0.5)?, interval, threshold))
 }
 
+/// What the candidate's calls would have taken in the baseline.
+fn expected(baseline: &Side, candidate: &Side, speedup: f64) -> f64 {
+    let mean = |side: &Side, group: &Size| Some(side.net(Time::mean(group)?).0[0]);
+    let of_size = |group: &Size| {
+        let before = baseline.row.sizes.iter().find(|other| other.size == group.size);
+        let each = before.and_then(|before| mean(baseline, before));
+        Some(each.or(mean(candidate, group).map(|own| own * speedup))? * group.times.calls as f64)
+    };
+    match [baseline, candidate].map(|side| side.row.sizes.is_empty()) {
+        [false, false] => candidate.row.sizes.iter().filter_map(of_size).sum(),
+        _ => {
+            mean(baseline, &baseline.row.of_any_size()).unwrap_or(0.0)
+                * candidate.row.times.calls as f64
+        }
+    }
+}
+
 /// Sums the device time of both sides.
 #[derive(Default)]
 pub struct Total {
@@ -224,18 +256,22 @@ pub struct Total {
 
 impl Total {
     pub fn add(&mut self, sides: &[Option<Side>; 2], change: Option<Change>) {
+        // What is not known of one side must not count for the other.
+        if sides.iter().flatten().any(|side| side.row.times.timed() == 0.0) {
+            return;
+        }
         let whole = |side: &Side| {
-            let (all, mut time) = (side.row.of_any_size(), Time::default());
-            time.add(side.net(Time::mean(&all)?), all.times.calls as f64);
-            Some((time.0, all.times.calls as f64, !is_enough(&all)))
+            let (all, calls) = (side.row.of_any_size(), side.row.times.calls as f64);
+            Some((side.net(Time::mean(&all)?).0.map(|time| time * calls), !is_enough(&all)))
         };
         let [a, b] = sides.each_ref().map(|side| side.as_ref().and_then(whole).unwrap_or_default());
-        let (mut ends, mut have_few) = ([a, b].map(|side| [side.0[1], side.0[2]]), [a.2, b.2]);
-        if let Some(Change { interval: [low, high], has_few_calls, .. }) = change {
+        let (mut ends, mut have_few) = ([a, b].map(|side| [side.0[1], side.0[2]]), [a.1, b.1]);
+        if let (Some(change), [Some(baseline), Some(candidate)]) = (change, sides) {
             // The pair's doubt is put on the candidate. It reaches as far as the time that was read.
-            let (expected, read) = (a.0[0] * b.1 / a.1, b.0[0]);
+            let (expected, read) = (expected(baseline, candidate, change.speedup), b.0[0]);
+            let [low, high] = change.interval;
             ends = [[a.0[0]; 2], [read.min(expected / high), read.max(expected / low)]];
-            have_few = [has_few_calls; 2];
+            have_few = [change.has_few_calls; 2];
         }
         for (side, seconds) in [a.0[0], b.0[0]].into_iter().enumerate() {
             self.seconds[side] += seconds;

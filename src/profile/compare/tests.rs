@@ -121,3 +121,40 @@ fn one_call_each_or_a_run_that_was_cut_short_fails_only_a_strict_comparison() {
     let cut = Changes::between(&sides, &|_| true, 0.05);
     assert_eq!([cut.fails(false), cut.fails(true)], [false, true]);
 }
+
+#[test]
+fn more_time_is_found_whichever_sizes_it_is_in() {
+    let of = |groups: &[(u64, i64, usize)]| {
+        [kernel("k", groups.iter().flat_map(|&(size, ms, calls)| repeat_n((size, ms * MS), calls)))]
+    };
+    let falling = |sizes: u64, scale: &dyn Fn(u64) -> f64| {
+        [kernel("k", (1..=sizes).rev().map(|n| (n, (scale(n) * 1e4 * (n * n) as f64) as i64)))]
+    };
+    for [baseline, candidate] in [
+        [of(&[(1, 1, 500), (9, 9, 100)]), of(&[(1, 1, 100), (9, 9, 500)])],
+        [of(&[(1, 1, 1000)]), of(&[(1, 1, 950), (15, 15, 50)])],
+        [of(&[(1, 0, 100)]), of(&[(1, 5, 100)])],
+        [falling(60, &|_| 1.0), falling(60, &|n| if n % 4 == 0 { 4.0 } else { 1.0 })],
+        [falling(400, &|_| 1.0), falling(400, &|_| 1.1)],
+        [falling(5_000, &|_| 1.0), falling(5_000, &|_| 1.1)],
+    ] {
+        assert_eq!(verdicts(&compare(&baseline, &candidate))[1], Slower);
+        assert!(
+            !compare(&candidate, &baseline).fails(false)
+                && !compare(&baseline, &baseline).fails(true)
+        );
+    }
+}
+
+#[test]
+fn lambdas_that_swap_their_numbers_or_a_row_that_gains_its_times_fail_nothing() {
+    let both = |[first, second]: [&str; 2]| {
+        [at("x.cpp:10", steady(first, 50, 2 * MS)), at("x.cpp:20", steady(second, 50, MS / 2))]
+    };
+    assert!(!compare(&both(["f#1", "f#2"]), &both(["f#2", "f#1"])).fails(true));
+
+    let mut untimed = Row::new("k".into(), Kind::ParFor);
+    untimed.add_call(&[], None);
+    let other = steady("j", 50, MS);
+    assert!(!compare(&[untimed, other.clone()], &[steady("k", 100, MS), other]).fails(false));
+}

@@ -3,7 +3,10 @@
 use super::{histogram::Histogram, times::Times};
 use serde::{Deserialize, Serialize};
 
-/// A row keeps so many sizes apart. Calls of any further size share one group, which has no size.
+/// A row keeps so many sizes as they are. Of any further one it keeps the highest few bits.
+const MOST_EXACT: usize = 128;
+const ROUNDED_BITS: u32 = 5;
+/// With this many groups, the calls of any further size share one, which has no size.
 const MOST_SIZES: usize = 256;
 
 /// The calls of a row that had one size.
@@ -21,8 +24,13 @@ pub struct Size {
 impl Size {
     /// Finds or adds the group of a size, in a list that is in their order.
     pub(crate) fn among<'a>(sizes: &'a mut Vec<Self>, size: &[u64]) -> &'a mut Self {
+        let low_bits = |side: u64| (u64::BITS - side.leading_zeros()).saturating_sub(ROUNDED_BITS);
+        let rounded = || size.iter().map(|&side| side >> low_bits(side) << low_bits(side));
         match sizes.binary_search_by(|known| known.size[..].cmp(size)) {
             Ok(index) => &mut sizes[index],
+            Err(_) if sizes.len() >= MOST_EXACT && !rounded().eq(size.iter().copied()) => {
+                Self::among(sizes, &Vec::from_iter(rounded()))
+            }
             Err(_) if sizes.len() >= MOST_SIZES && !size.is_empty() => Self::among(sizes, &[]),
             Err(index) => {
                 sizes.insert(index, Self { size: size.into(), ..Self::default() });

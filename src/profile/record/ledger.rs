@@ -38,6 +38,8 @@ const DOUBT_ONE_IN: i64 = 1_000;
 struct Open {
     serial: u64,
     node: usize,
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
+    is_loose: bool,
     start: i64,
     /// What the clock of the time that counts read then.
     counted: i64,
@@ -119,6 +121,31 @@ impl Ledger {
     /// Begins a region, and gives the serial number that [`close`](Self::close) takes. A region
     /// that is nested too deep gives `None`.
     pub fn open(&mut self, thread: Thread, name: &str, kind: Kind, start: i64) -> Option<u64> {
+        self.open_in(self.innermost(thread), thread, (name, kind), start, false)
+    }
+
+    /// Begins a region that may overlap others of its sort, and so lies in none of them.
+    #[cfg(feature = "cli")]
+    pub fn open_loose(
+        &mut self,
+        thread: Thread,
+        name: &str,
+        kind: Kind,
+        start: i64,
+    ) -> Option<u64> {
+        let open = self.open.get(&thread.number).into_iter().flatten();
+        let parent = open.take_while(|region| !region.is_loose).last().map_or(ROOT, |it| it.node);
+        self.open_in(parent, thread, (name, kind), start, true)
+    }
+
+    fn open_in(
+        &mut self,
+        parent: usize,
+        thread: Thread,
+        (name, kind): (&str, Kind),
+        start: i64,
+        is_loose: bool,
+    ) -> Option<u64> {
         let depth =
             |open: &Vec<Open>| open.last().map_or(0, |region| self.tree.nodes[region.node].depth);
         if self.open.get(&thread.number).map_or(0, |open| depth(open).max(open.len())) >= MOST_DEPTH
@@ -126,13 +153,19 @@ impl Ledger {
             self.remark(&format!("a region more than {MOST_DEPTH} deep was left out"));
             return None;
         }
-        let node = self.node(self.innermost(thread), name, kind);
+        let node = self.node(parent, name, kind);
         // The region enters the trace as it begins, so that it is there even if the trace fills up.
         let is_traced = !self.pauses.is_paused();
         let span = is_traced.then(|| self.trace_on_host(thread, node, start, i64::MAX));
         self.serial += 1;
-        let region =
-            Open { serial: self.serial, node, start, counted: self.pauses.counted(start), span };
+        let region = Open {
+            serial: self.serial,
+            node,
+            is_loose,
+            start,
+            counted: self.pauses.counted(start),
+            span,
+        };
         self.open.entry(thread.number).or_default().push(region);
         Some(self.serial)
     }

@@ -27,7 +27,7 @@ use sycl_clock::{
     sycl::{Queue, Selector},
     workload::Shape,
 };
-use values::{duration, parameter_name, percentage, zipped_names};
+use values::{duration, parameter_name, pattern, percentage, zipped_names};
 
 /// Times and benchmarks GPU kernels
 ///
@@ -189,10 +189,10 @@ pub struct Benchmarks {
     #[arg(long = "zip", value_name = "NAME,NAME", value_parser = zipped_names)]
     pub zipped: Vec<::std::vec::Vec<String>>,
     /// Only the benchmarks whose name this regular expression matches
-    #[arg(long, value_name = "REGEX")]
+    #[arg(long, value_name = "REGEX", value_parser = pattern)]
     pub filter: Option<Regex>,
     /// Leave out the benchmarks whose name this regular expression matches
-    #[arg(long, value_name = "REGEX")]
+    #[arg(long, value_name = "REGEX", value_parser = pattern)]
     pub exclude: Option<Regex>,
     #[command(flatten)]
     pub choice: DeviceChoice,

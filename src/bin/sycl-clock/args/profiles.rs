@@ -2,7 +2,7 @@
 
 use super::{
     outputs::{Output, new_file},
-    values::duration,
+    values::{duration, pattern},
 };
 use clap::{Args, ValueEnum};
 use regex::Regex;
@@ -14,7 +14,7 @@ pub struct Profile {
     #[arg(long)]
     pub exact: bool,
     /// Give net times only to the kernel of this name, or to those that this regular expression matches
-    #[arg(long, value_name = "REGEX")]
+    #[arg(long, value_name = "REGEX", value_parser = pattern)]
     pub filter: Option<Regex>,
     /// Also save the profile of all processes as JSON, for compare and report
     #[arg(long, value_name = "FILE", value_parser = new_file)]

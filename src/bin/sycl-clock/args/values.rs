@@ -1,6 +1,7 @@
 //! Parses the values of options.
 
 use anyhow::{Context, Result, ensure};
+use regex::Regex;
 use serde_json::Value;
 use std::time::Duration;
 
@@ -15,6 +16,15 @@ pub fn percentage(text: &str) -> Result<f64> {
     let percent = text.trim().strip_suffix('%').and_then(|number| number.trim().parse().ok());
     let percent = percent.filter(|percent: &f64| percent.is_finite() && *percent >= 0.0);
     Ok(percent.context("write a percentage with its sign, such as 5% or 0.5%")? / 100.0)
+}
+
+/// Parses a regular expression. Words that are none, as Kokkos's labels often are, stand for
+/// themselves.
+pub fn pattern(text: &str) -> Result<Regex> {
+    let is_label = |_: &regex::Error| text.contains(' ');
+    Ok(Regex::new(text).or_else(|error| {
+        if is_label(&error) { Regex::new(&regex::escape(text)) } else { Err(error) }
+    })?)
 }
 
 pub fn parameter_name(text: &str) -> Result<String> {

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use serde_json::json;
 use sycl_clock::{
     Verdict,
-    profile::{Change, Changes, Pair, Profile},
+    profile::{Change, Changes, Pair, Profile, Row},
 };
 
 pub fn document(
@@ -83,7 +83,9 @@ pub fn document(
 fn has_changed(pair: &Pair) -> bool {
     let ([Some(old), Some(new)], Some(change)) = (&pair.rows, pair.change) else { return true };
     let has_moved = change.has_moved && !(pair.is_negligible && change.verdict == Verdict::Unclear);
-    has_moved || old.times.calls != new.times.calls || pair.is_doubtful()
+    let calls = |row: &Row| row.sizes.iter().map(|group| group.times.calls).collect_vec();
+    let has_other_mix = !old.sizes.is_empty() && !new.sizes.is_empty() && calls(old) != calls(new);
+    has_moved || has_other_mix || old.times.calls != new.times.calls || pair.is_doubtful()
 }
 
 fn former_name(pair: &Pair) -> Option<&str> {

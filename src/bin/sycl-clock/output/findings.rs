@@ -86,7 +86,7 @@ pub fn of(summary: &Summary, idle: &Idle, rows: &[Row], names: &ShortNames) -> V
         "Allocate before the loop and reuse the memory, or take it from a pool.",
     );
 
-    let is_transfer = |row: &&Row| row.kind == Kind::Copy && row.name.contains("host");
+    let is_transfer = |row: &&Row| row.name.starts_with("[copy") && row.name.contains("host");
     let transfers = rows.iter().filter(is_transfer).map(|row| row.times);
     let copies = transfers.clone().map(|times| times.calls).fold(0, u64::saturating_add);
     let copying = transfers.map(|times| times.total_seconds).sum::<f64>() + lost(Cause::Copies);

@@ -82,6 +82,8 @@ pub struct Observed {
     skip_first: u64,
     /// The calls of each kernel that have been skipped so far.
     skipped: HashMap<Arc<str>, u64>,
+    /// The same, by the node of the region that they were in.
+    pub(super) skipped_in: BTreeMap<usize, u64>,
     /// The commands that do not count.
     pub(super) left_out: u64,
 }
@@ -93,12 +95,12 @@ impl Observed {
         regions.chosen = choice.regions.iter().map(|name| (name.clone(), false)).collect();
         let (rank, began_ns, exited_ns, read_ns, lost, pid, program, notes) = Default::default();
         let (costs, idle, sweep, devices, kernels, stacks, commands, tallies) = Default::default();
-        let (lanes, callers, has_launched, skipped, left_out) = Default::default();
+        let (lanes, callers, has_launched, skipped, skipped_in, left_out) = Default::default();
         #[rustfmt::skip]
         let mut observed = Self {
             rank, began_ns, exited_ns, read_ns, lost, pid, program, notes, costs, idle, sweep,
             ledger, regions, window, devices, kernels, stacks, commands, tallies, lanes, callers,
-            has_launched, skip_first: choice.skip_first, skipped, left_out,
+            has_launched, skip_first: choice.skip_first, skipped, skipped_in, left_out,
         };
         observed.follow_window(0);
         observed
@@ -162,7 +164,7 @@ impl Observed {
             Record::Exited(exited) => self.exited_ns = Some(exited.at_ns),
         }
         if self.sweep.is_due() {
-            self.sweep.make_room(self.commands.oldest_ns().map(|ns| ns - self.began_ns));
+            self.sweep.make_room(self.commands.unanswered_ns().map(|ns| ns - self.began_ns));
         }
     }
 
@@ -280,7 +282,8 @@ impl Observed {
             return;
         }
         let placed = ran.map_err(String::from).and_then(|ran| self.place(command, ran));
-        if *is_left_out || self.skips(work) {
+        if self.skips(work) | *is_left_out {
+            *self.skipped_in.entry(*parent).or_default() += u64::from(!*is_left_out);
             self.left_out += 1;
             return placed
                 .iter()

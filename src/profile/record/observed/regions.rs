@@ -51,7 +51,7 @@ impl Regions {
     pub fn push(&mut self, ledger: &mut Ledger, push: Push, label: &str, at: i64) -> bool {
         let (on, kind) = (thread(push.thread), kokkos::kind_of(push.scope));
         let mut name = label;
-        if push.scope == Scope::Range {
+        if [Scope::Range, Scope::LooseRange].contains(&push.scope) {
             // PyTorch numbers the range of each operation, which would give each call a row.
             let numbers = [", seq = ", ", op_id = "].map(|mark| label.find(mark));
             name = &label[..numbers.into_iter().flatten().min().unwrap_or(label.len())];
@@ -62,7 +62,8 @@ impl Regions {
             name = self.labels.get(label).and_then(Option::as_deref).unwrap_or(label);
         }
         self.dispatches.entry(ledger.innermost(on)).and_modify(|has_region| *has_region = true);
-        let (serial, is_dispatch) = (ledger.open(on, name, kind, at), kind != Kind::Region);
+        let open = if push.scope == Scope::LooseRange { Ledger::open_loose } else { Ledger::open };
+        let (serial, is_dispatch) = (open(ledger, on, name, kind, at), kind != Kind::Region);
         if serial.is_some() && is_dispatch {
             self.dispatches.entry(ledger.innermost(on)).or_default();
         }

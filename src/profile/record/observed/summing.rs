@@ -36,7 +36,7 @@ impl Observed {
         has_regions
             || !self.tallies.is_empty()
             || self.left_out > 0
-            || self.commands.oldest_ns().is_some()
+            || self.commands.unanswered_ns().next().is_some()
     }
 
     /// What the observer had to say in a process that submitted nothing.
@@ -122,7 +122,10 @@ impl Observed {
         let known = self.sweep.idle_ns.iter().filter(|(cause, _)| **cause != Cause::Unexplained);
         let mut shares = BTreeMap::from_iter(known.map(|(&cause, &ns)| (cause, seconds(ns))));
         *shares.entry(Cause::Launches).or_default() += floors_seconds;
-        shares.insert(Cause::Unexplained, idle_seconds - shares.values().sum::<f64>());
+        // A command that was no longer waited for can turn out to have run through idle time.
+        let explained: f64 = shares.values().sum();
+        shares.values_mut().for_each(|seconds| *seconds *= (idle_seconds / explained).min(1.0));
+        shares.insert(Cause::Unexplained, idle_seconds - explained);
         // What is under half a nanosecond comes from rounding.
         shares.retain(|_, seconds| *seconds > 5e-10);
         let gaps = self.sweep.longest.iter().filter_map(|gap| {
@@ -171,7 +174,11 @@ impl Observed {
         for (&node, &has_region) in &self.regions.dispatches {
             let inside = by_parent.get(&node).into_iter().flatten().map(|(_, tally)| &tally.row);
             let dispatch = &mut tree.nodes[node].row;
-            let folded = kokkos::fold(dispatch.times.calls, &inside.collect_vec());
+            // A call of the dispatch whose commands were skipped is skipped too.
+            let (inside, skipped) = (inside.collect_vec(), self.skipped_in.get(&node).copied());
+            let counted = inside.iter().map(|row| row.times.calls as f64).sum::<f64>();
+            let share = counted / (counted + skipped.unwrap_or(0) as f64).max(1.0);
+            let folded = kokkos::fold((dispatch.times.calls as f64 * share).ceil() as u64, &inside);
             if let Some(mut row) = folded.filter(|_| !has_region) {
                 by_parent.remove(&node);
                 row.details.demangled = demangled.contains(&dispatch.name);

@@ -21,8 +21,6 @@ pub enum State {
     Running,
     /// One runs that does not.
     RunningLeftOut,
-    /// One may be running.
-    Unknown,
     Jit,
     Allocating,
     Copying,
@@ -117,19 +115,17 @@ impl Sweep {
         self.held.len() >= self.kept + BATCH
     }
 
-    /// Goes through all but the latest changes, and stops at the submission of the oldest command
-    /// that is `unfinished`.
-    pub fn make_room(&mut self, unfinished: Option<i64>) {
+    /// Goes through all but the latest changes. It stops at the first submission of a command that
+    /// is `unfinished`, unless too much would then be held.
+    pub fn make_room(&mut self, mut unfinished: impl Iterator<Item = i64>) {
         self.held.sort_by_key(|change| change.0);
-        let (latest, is_full) =
-            (self.held[self.held.len() - BATCH / 2].0, self.held.len() > MOST_HELD);
-        match unfinished.filter(|&since| since < latest) {
-            Some(since) if !is_full => self.go_to(since),
-            Some(since) => {
-                self.add(State::Unknown, since, latest);
+        let latest = self.held[self.held.len() - BATCH / 2].0;
+        match unfinished.find(|&since| since >= self.now).filter(|&since| since < latest) {
+            Some(since) if self.held.len() <= MOST_HELD => self.go_to(since),
+            given_up => {
+                given_up.into_iter().for_each(|since| self.add_untimed(since));
                 self.go_to(latest);
             }
-            None => self.go_to(latest),
         }
         self.kept = self.held.len();
     }
@@ -184,12 +180,11 @@ impl Sweep {
         if ns <= 0 || self.is(State::Running) {
             return;
         }
-        let is_awaited = self.is(State::Queued) || self.is(State::Unknown);
-        if self.is(State::RunningLeftOut) || (self.is(State::Paused) && !is_awaited) {
+        if self.is(State::RunningLeftOut) || (self.is(State::Paused) && !self.is(State::Queued)) {
             return self.left_out_ns += ns;
         }
         let cause = match () {
-            () if self.is(State::Unknown) || self.untimed_since.is_some() => Cause::Unexplained,
+            () if self.untimed_since.is_some() => Cause::Unexplained,
             () if self.is(State::Jit) => Cause::Jit,
             () if self.is(State::Allocating) => Cause::Allocation,
             () if self.is(State::Copying) => Cause::Copies,

@@ -42,7 +42,8 @@ impl Window {
     pub fn new(choice: &Choice, start_ns: i64) -> Self {
         let mut window = Self {
             planned: Vec::new(),
-            is_on_time: choice.delay.is_zero(),
+            // Linux tells a process's start only to 10 ms, so it can seem to precede the program's.
+            is_on_time: false,
             is_paused: choice.is_paused,
             regions: (!choice.regions.is_empty()).then_some(0),
         };
