@@ -83,8 +83,6 @@ pub mod guides {
 #[doc(hidden)]
 #[allow(missing_docs)]
 pub mod private {
-    #[cfg(feature = "cli")]
-    pub use crate::base::{build_facts, saving, text};
     #[cfg(any(feature = "sycl", feature = "cuda"))]
     pub use crate::observer::wheels::{offer_cpu_driver, use_wheels_in};
     #[cfg(feature = "sycl")]
@@ -93,9 +91,20 @@ pub mod private {
         runtime::{only_one as only_one_runtime, prefer as prefer_runtime},
     };
     pub use crate::timing::whereabouts::nearness_of_work;
+    #[cfg(feature = "cli")]
+    pub use crate::{
+        backend::resources::Room,
+        base::{build_facts, files, saving, text},
+        observer::{metrics::offer_metrics, names::readable},
+    };
 }
 
-pub use backend::{Backend, Hardware, health::Conditions};
+pub use backend::{
+    Backend, Hardware,
+    counters::{Bound, Counters},
+    health::Conditions,
+    resources::{Limiter, Resources},
+};
 pub use base::{
     error::{Error, Result},
     fault::Fault,

@@ -22,8 +22,14 @@ const LIBRARY: &[&[&str]] = &[
     &["gemm"],
     &["workload"],
 ];
-const COMMAND: &[&[&str]] =
-    &[&["args", "status"], &["output"], &["build"], &["program", "worker"], &["commands"]];
+const COMMAND: &[&[&str]] = &[
+    &["args", "status", "text"],
+    &["build"],
+    &["inspect"],
+    &["output"],
+    &["program", "worker"],
+    &["commands"],
+];
 
 /// The path of a module or an item from the crate's root, such as `["measure", "bench", "Bench"]`.
 type ModulePath = Vec<String>;

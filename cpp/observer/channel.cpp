@@ -187,18 +187,35 @@ bool Channel::write(Tag tag, std::string_view fields, std::string_view text) {
   return is_open() && append(tag, fields, text);
 }
 
-std::uint32_t Channel::kernel(std::string_view name, std::int64_t private_bytes,
-                              std::int64_t spill_bytes) {
+std::uint32_t Channel::kernel(std::string_view name, Kernel facts) {
   const std::lock_guard hold(lock_);
-  kernel_key_.assign(name).append(bytes_of(std::array{private_bytes, spill_bytes}));
+  kernel_key_.assign(name).append(
+      bytes_of(std::array{facts.private_bytes, facts.spill_bytes, facts.local_bytes,
+                          facts.registers, facts.simd_width}));
   if (const auto known = kernels_.find(kernel_key_); known != kernels_.end()) {
     return known->second;
   }
-  const Kernel kernel{private_bytes, spill_bytes, static_cast<std::uint32_t>(kernels_.size() + 1)};
-  if (!is_open() || !append(Tag::Kernel, bytes_of(kernel), name)) {
+  facts.id = static_cast<std::uint32_t>(kernels_.size() + 1);
+  if (!is_open() || !append(Tag::Kernel, bytes_of(facts), name)) {
     return 0;
   }
-  return kernels_[kernel_key_] = kernel.id;
+  return kernels_[kernel_key_] = facts.id;
+}
+
+Answer Channel::ask(Question question) {
+  constexpr unsigned kAnswerBits = 8;
+  question.serial = ++questions_;
+  const bool is_asked = write(Tag::Question, question);
+  for (const std::int64_t deadline = now_ns() + kPatienceNs;
+       is_asked && now_ns() < deadline &&
+       __atomic_load_n(&header_->is_abandoned, __ATOMIC_RELAXED) == 0;) {
+    const std::uint64_t answer = __atomic_load_n(&header_->answer, __ATOMIC_RELAXED);
+    if (answer >> kAnswerBits == question.serial) {
+      return static_cast<Answer>(static_cast<std::uint8_t>(answer));
+    }
+    std::this_thread::sleep_for(std::chrono::microseconds(100));
+  }
+  return Answer::Never;
 }
 
 std::uint32_t Channel::device(Device device, const std::string& model, const std::string& version,

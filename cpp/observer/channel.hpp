@@ -38,8 +38,11 @@ class Channel {
     is_open();
   }
 
-  // The id of a kernel, which is announced the first time. A size that is not known is negative.
-  std::uint32_t kernel(std::string_view name, std::int64_t private_bytes, std::int64_t spill_bytes);
+  // The id of a kernel, which is announced the first time.
+  std::uint32_t kernel(std::string_view name, Kernel facts);
+
+  // Waits for the reader's answer. Only one thread may ask at a time.
+  Answer ask(Question question);
 
   // Announces a device, and gives its id. `library` is the API's, and `driver` is OpenCL's or
   // CUPTI.
@@ -82,6 +85,7 @@ class Channel {
   bool is_stalled_ = false;
   std::unordered_map<std::string, std::uint32_t> kernels_;
   std::string kernel_key_;
+  std::uint64_t questions_ = 0;
   // By the kernel's id.
   std::vector<std::uint8_t> stacks_taken_;
   std::atomic<std::uint32_t> devices_{0};

@@ -10,9 +10,8 @@ SYCL_CLOCK_ENTRY void sycl_clock_push_region(const char* name, std::size_t lengt
 }
 SYCL_CLOCK_ENTRY void sycl_clock_pop_region() { pop(); }
 SYCL_CLOCK_ENTRY void sycl_clock_pause_profile(bool is_paused) {
-  observe([&] {
-    channel().write(Tag::Counting, Counting{now_ns(), static_cast<std::uint8_t>(is_paused)});
-  });
+  observe(
+      [&] { channel().write(Tag::Pause, Pause{now_ns(), static_cast<std::uint8_t>(is_paused)}); });
 }
 
 // Kokkos passes the name of a memory space by value.

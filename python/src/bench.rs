@@ -17,8 +17,9 @@ impl Bench {
     #[new]
     #[pyo3(signature = (
         *, cache, budget_ms=None, precision=None, samples=None, threshold=None, flops=None,
-        bytes=None
+        bytes=None, counters=false
     ))]
+    #[expect(clippy::too_many_arguments, reason = "Python passes them by name")]
     fn new(
         cache: &str,
         budget_ms: Option<f64>,
@@ -27,11 +28,12 @@ impl Bench {
         threshold: Option<f64>,
         flops: Option<f64>,
         bytes: Option<f64>,
+        counters: bool,
     ) -> PyResult<Self> {
         use sycl_clock::Bench as B;
         let cache: Cache = serde_json::from_value(cache.into())
             .map_err(|error| PyValueError::new_err(format!("bad cache: {error}")))?;
-        let mut bench = B::new().cache(cache);
+        let mut bench = B::new().cache(cache).counters(counters);
         bench = budget_ms.map(budget).transpose()?.into_iter().fold(bench, B::budget);
         bench = precision.into_iter().fold(bench, B::precision);
         bench = threshold.into_iter().fold(bench, B::threshold);

@@ -35,6 +35,7 @@ def measure(
     samples: int | None = None,
     flops: float | None = None,
     bytes: float | None = None,
+    counters: bool = False,
 ) -> Measurement:
     """Measures the device time of `fn`, which is called many times and should only submit work.
 
@@ -48,6 +49,7 @@ def measure(
         samples: A fixed number of samples to take.
         flops: The floating-point operations of one call.
         bytes: The bytes that one call reads and writes.
+        counters: Whether to read the hardware's counters too, for each of the result's `commands`.
     """
     bench = _native.Bench(
         cache=cache,
@@ -56,6 +58,7 @@ def measure(
         samples=samples,
         flops=flops,
         bytes=bytes,
+        counters=counters,
     )
     title = getattr(fn, "__name__", "fn") if name is None else name
     return Measurement(_run(queue, lambda on: bench.measure(on, title, fn, setup), fn, setup=setup))

@@ -35,6 +35,7 @@ class Bench:
         threshold: float | None = None,
         flops: float | None = None,
         bytes: float | None = None,
+        counters: bool = False,
     ) -> Bench: ...
     def measure(
         self,

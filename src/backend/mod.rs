@@ -1,5 +1,7 @@
 //! What the timers need of a back end, and what all back ends share.
 
+#[cfg_attr(not(any(feature = "sycl", feature = "cuda")), allow(dead_code))]
+pub mod counters;
 #[cfg(any(feature = "sycl", feature = "cuda"))]
 #[allow(unsafe_code, reason = "it is the part of two back ends that calls the CUDA driver")]
 pub mod cuda_events;
@@ -9,6 +11,8 @@ mod instruments;
 #[allow(unsafe_code, reason = "it is the part of two back ends that calls NVML")]
 pub mod nvml;
 pub mod records;
+#[cfg_attr(not(any(feature = "sycl", feature = "cuda")), allow(dead_code))]
+pub mod resources;
 #[cfg(test)]
 pub mod scripted;
 pub mod stamps;

@@ -1,13 +1,18 @@
 //! What the engine learns from *records*: the drivers' own accounts of each command, on every thread
 //! and queue of the process.
 
-use super::stamps::Interval;
+use super::{counters::Counters, resources::Resources, stamps::Interval};
 use crate::Result;
-use std::{sync::Arc, time::Duration};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 /// Work on another queue is waited for this long. What outlasts it is taken never to end.
 #[cfg_attr(not(any(feature = "sycl", feature = "cuda")), allow(dead_code))]
 pub const PATIENCE: Duration = Duration::from_secs(10);
+
+pub const NO_COUNTERS: &str = "no counters are read, since this back end has none";
+
+pub type Call<'a> = dyn FnMut(&mut dyn FnMut()) -> Result<()> + 'a;
+pub type Counted = HashMap<Arc<str>, Counters>;
 
 /// Gathers the records of one measurement. The thread that made it makes the calls.
 pub(crate) trait Recorder: Send + Sync {
@@ -23,6 +28,13 @@ pub(crate) trait Recorder: Send + Sync {
     /// Waits for the log's commands, and gives it. Another thread that has submitted before the
     /// position `calls_from` has work of its own, which is left out of this log and later ones.
     fn end(&mut self, calls_from: usize) -> Result<Log>;
+
+    /// Reads the hardware's counters for the first launch of each kernel in a call, and gives them
+    /// by name. `call` may be asked for several. It readies one, and makes it after it has called its
+    /// argument. The inner error says why there are none.
+    fn count(&mut self, _call: &mut Call) -> Result<std::result::Result<Counted, String>> {
+        Ok(Err(NO_COUNTERS.into()))
+    }
 
     /// Stops recording until the next log.
     fn rest(&mut self);
@@ -45,6 +57,8 @@ pub struct Seen {
     /// A kernel's C++ name, or the kind of another command in brackets.
     pub name: Arc<str>,
     pub spill_bytes: u64,
+    pub private_bytes: u64,
+    pub resources: Resources,
     /// What a copy or a fill moves.
     pub bytes: u64,
     pub position: usize,

@@ -16,6 +16,7 @@ use std::{
 /// device, must not use up the memory.
 const MOST_BYTES: u64 = 256 << 20;
 
+/// Reads a whole file, up to the limit.
 pub fn read(path: &Path) -> Result<Vec<u8>> {
     let read = || {
         let (file, mut bytes) = (File::open(path)?, Vec::new());
@@ -43,6 +44,7 @@ pub fn text(bytes: &[u8]) -> Cow<'_, str> {
 
 /// One of this crate's JSON formats. Its files name their `format` and their version, the `schema`.
 pub struct Schema {
+    /// The name by which its files know it.
     pub format: &'static str,
     /// The steps that bring an old file up to date. The first turns version 1 into version 2, and
     /// so on. A change to the format adds a step here, and a sample to tests/saved.

@@ -64,6 +64,7 @@ pub struct Bench {
     cache: Cache,
     pub(super) sustained: bool,
     samples: Option<usize>,
+    counters: bool,
     flops: Option<u64>,
     bytes: Option<u64>,
     elements: Option<u64>,
@@ -87,6 +88,7 @@ impl Bench {
             cache: Cache::Warm,
             sustained: false,
             samples: None,
+            counters: false,
             flops: None,
             bytes: None,
             elements: None,
@@ -137,6 +139,13 @@ impl Bench {
     /// With [`Cache::Cold`], flushes the device's caches before each call, outside the time.
     pub fn cache(self, cache: Cache) -> Self {
         Self { cache, ..self }
+    }
+
+    /// Also reads the hardware's [`Counters`](crate::Counters) for each kernel, in further calls after
+    /// the timed ones. They go into [`Measurement::commands`]. Where they cannot be read,
+    /// [`Measurement::unseen`] says why.
+    pub fn counters(self, counters: bool) -> Self {
+        Self { counters, ..self }
     }
 
     /// Declares the floating-point operations of one call.
@@ -292,6 +301,9 @@ impl Bench {
             busy_cores,
             ..all[index].summarise(stop, wall_ns, conditions.clone())
         });
+        for (one, measurement) in all.iter_mut().zip(&mut measurements).filter(|_| self.counters) {
+            one.count(measurement)?;
+        }
         measurements
             .iter_mut()
             .try_for_each(|one| one.declare(self.flops, self.bytes, self.elements))?;

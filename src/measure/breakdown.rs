@@ -1,6 +1,6 @@
 //! What a measurement says of single calls, of the commands in one, and of the cores that it ran on.
 
-use crate::base::stats::Sorted;
+use crate::{Counters, Resources, base::stats::Sorted};
 use serde::{Deserialize, Serialize};
 
 /// A [`Tail`] has this many times.
@@ -92,6 +92,16 @@ pub struct Command {
     pub on_other_queue: bool,
     /// The bytes of registers that the kernel spills to memory, as far as the driver tells.
     pub spill_bytes: u64,
+    /// The bytes of its variables that are not in registers, as far as the driver tells.
+    #[serde(default)]
+    pub private_bytes: u64,
+    /// What it takes of a core.
+    #[serde(flatten)]
+    pub resources: Resources,
+    /// The counters of its first launch in a call, if [`Bench::counters`](crate::Bench::counters)
+    /// asked for them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub counters: Option<Counters>,
 }
 
 /// The host's cores while a measurement ran on them.

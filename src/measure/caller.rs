@@ -5,7 +5,7 @@ use crate::{
     Backend, Error, Result,
     backend::{
         Instrument,
-        records::{Kind, Log, Recorder},
+        records::{Counted, Kind, Log, NO_COUNTERS, Recorder},
     },
     base::units::nanos,
 };
@@ -68,11 +68,7 @@ impl<'a, B: Backend> Caller<'a, B> {
         if self.is_one_at_a_time() {
             (0..load).try_for_each(|_| self.host_time().map(drop))?;
         }
-        (self.job.run)(self.backend, Step::SetUp)?;
-        if self.cold {
-            self.backend.submit(Instrument::Flush)?;
-        }
-        self.backend.finish()?;
+        ready(self.backend, &mut self.job, self.cold)?;
         if !is_recorded {
             self.rest();
         } else if !self.backend.is_unordered() {
@@ -156,6 +152,18 @@ impl<'a, B: Backend> Caller<'a, B> {
         ))
     }
 
+    /// Reads the hardware's counters in calls of their own. The inner error says why there are none.
+    pub fn count(&mut self) -> Result<std::result::Result<Counted, String>> {
+        let (backend, job, cold) = (self.backend, &mut self.job, self.cold);
+        let Ok(recorder) = &mut self.recorder else { return Ok(Err(NO_COUNTERS.into())) };
+        recorder.count(&mut |begin| {
+            ready(backend, job, cold)?;
+            begin();
+            (job.run)(backend, Step::Calls(1))?;
+            backend.finish()
+        })
+    }
+
     /// Ends a batch that gives no sample, so that bad timestamps do not matter.
     fn end_unread(&mut self) -> Result<Option<Log>> {
         match self.end() {
@@ -163,4 +171,13 @@ impl<'a, B: Backend> Caller<'a, B> {
             other => other,
         }
     }
+}
+
+/// Restores the input, flushes the caches for a `cold` call, and waits for both.
+fn ready<B: Backend>(backend: &B, job: &mut Job<B>, cold: bool) -> Result<()> {
+    (job.run)(backend, Step::SetUp)?;
+    if cold {
+        backend.submit(Instrument::Flush)?;
+    }
+    backend.finish()
 }

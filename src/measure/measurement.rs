@@ -116,7 +116,7 @@ pub struct Measurement {
     /// What one call submits. It is empty where that cannot be seen.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub commands: Vec<Command>,
-    /// What could not be seen of the commands, and why.
+    /// What could not be seen of the commands or their counters, and why.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unseen: Option<String>,
     /// Whether the device was kept under load, by [`Bench::sustained`](crate::Bench::sustained).
@@ -209,6 +209,11 @@ impl fmt::Display for Measurement {
         {
             let share = share.map(|share| format!("{:.0}% in ", 100.0 * share)).unwrap_or_default();
             write!(f, "\n  {share}{count} of {}", plain_text(name))?;
+        }
+        for Command { name, counters, .. } in &self.commands {
+            counters
+                .iter()
+                .try_for_each(|it| write!(f, "\n  {}: {}", plain_text(name), it.diagnosis))?;
         }
         self.unseen.iter().try_for_each(|why| write!(f, "\n  note: {}", plain_text(why)))?;
         self.warnings.iter().try_for_each(|warning| write!(f, "\n  warning: {warning}"))

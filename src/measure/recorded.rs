@@ -160,22 +160,25 @@ fn busy(commands: &[&Seen], [first_ns, later_ns]: [f64; 2], gap_ns: f64) -> Opti
 }
 
 fn list(commands: &[&Seen], empty_ns: f64, is_elsewhere: impl Fn(&Seen) -> bool) -> Vec<Command> {
-    let mut groups = BTreeMap::<_, (u32, Option<f64>, u64)>::new();
+    let mut groups = BTreeMap::<_, (u32, Option<f64>, &Seen)>::new();
     for command in commands {
         let key = (&command.name, is_elsewhere(command));
-        let group = groups.entry(key).or_insert((0, Some(0.0), command.spill_bytes));
+        let group = groups.entry(key).or_insert((0, Some(0.0), command));
         let runs = command.runs.iter().map(|run| run.time.ns() - empty_ns * f64::from(run.kernels));
         let ns = runs.reduce(|sum, ns| sum + ns);
         (group.0, group.1) = (group.0 + 1, group.1.zip(ns).map(|(sum, ns)| sum + ns.max(0.0)));
     }
     let total = groups.values().map(|group| group.1).sum::<Option<f64>>().filter(|&ns| ns > 0.0);
     let is_sole = groups.len() == 1;
-    let command = |((name, on_other_queue), (count, ns, spill_bytes))| Command {
+    let command = |((name, on_other_queue), (count, ns, first)): (_, (_, _, &Seen))| Command {
         name: str::to_owned(name),
         count,
         share: if is_sole { Some(1.0) } else { total.zip(ns).map(|(all, ns): (_, f64)| ns / all) },
         on_other_queue,
-        spill_bytes,
+        spill_bytes: first.spill_bytes,
+        private_bytes: first.private_bytes,
+        resources: first.resources,
+        counters: None,
     };
     let groups = groups.into_iter().map(|((name, elsewhere), group)| ((&**name, elsewhere), group));
     let mut listed: Vec<_> = groups.map(command).collect();

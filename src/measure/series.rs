@@ -242,6 +242,23 @@ impl<'a, B: Backend> Series<'a, B> {
         is_good && (high - low) / 2.0 <= close && !self.calls.is_unsure()
     }
 
+    /// Adds the hardware's counters to the commands of a measurement, or says why there are none.
+    pub fn count(&mut self, measurement: &mut Measurement) -> Result<()> {
+        let launches = measurement.commands.iter().map(|command| command.count).sum::<u32>().max(1);
+        let launch_ns = measurement.submit_ns.max(measurement.floor_ns) / f64::from(launches);
+        match self.sampler.caller.count()? {
+            Ok(mut counted) => measurement.commands.iter_mut().for_each(|command| {
+                let counters = counted.remove(&*command.name);
+                command.counters = counters.map(|it| it.diagnosed(&command.resources, launch_ns));
+            }),
+            Err(why) => {
+                let earlier = measurement.unseen.take().filter(|earlier| *earlier != why);
+                measurement.unseen = Some(earlier.map_or(String::new(), |it| it + "; ") + &why);
+            }
+        }
+        Ok(())
+    }
+
     /// Summarises the samples. The caller adds the declared work and the machine's load.
     pub fn summarise(
         &self,

@@ -73,6 +73,8 @@ pub enum Warning {
     /// The host's cores, on which the work runs, were well below the highest speed that they have
     /// shown. It stands in the place of [`Throttled`](Self::Throttled) there.
     BusyCores,
+    /// The declared work is far from what the hardware counted.
+    MiscountedWork,
 }
 
 impl fmt::Display for Warning {
@@ -109,6 +111,10 @@ impl fmt::Display for Warning {
             Self::BusyCores => {
                 "busy cores: they ran below 3/4 of their best speed, as when they are shared. Those \
                  samples were left out if enough others remained. Stop other programs"
+            }
+            Self::MiscountedWork => {
+                "miscounted work: the declared flops or bytes are far from those that the hardware \
+                 counted. Check the declaration, or look for work that the kernel skips or repeats"
             }
             Self::FewSamples => "too few samples for a 95% interval: raise the budget",
             Self::Noisy => {

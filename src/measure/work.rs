@@ -1,7 +1,7 @@
 //! The work that a user declares for one call, and whether the rates that follow can be believed.
 
 use super::{Cache, Measurement, Warning};
-use crate::{Error, Result};
+use crate::{Counters, Error, Result};
 
 /// A call that moves this many times the cache's size gains little from the cache.
 const BEYOND_CACHE: u64 = 4;
@@ -11,6 +11,9 @@ const CACHE_GAIN: f64 = 1.35;
 /// With this many operations for each byte, a kernel is bound by its arithmetic, and the cache does
 /// not flatter it.
 const COMPUTE_BOUND: u64 = 4;
+
+/// Declared work is far from the counted work if either is this many times the other.
+const FAR: f64 = 1.5;
 
 /// Refuses a count with its top bit set, which is what a negative number turns into.
 pub fn check(work: [Option<u64>; 3]) -> Result<()> {
@@ -34,6 +37,7 @@ impl Measurement {
     ) -> Result<()> {
         check([flops, bytes, elements])?;
         (self.flops, self.bytes, self.elements) = (flops, bytes, elements);
+        self.set(Warning::MiscountedWork, self.is_miscounted());
         let Some(limits) = self.limits else { return Ok(()) };
         let moved = bytes.unwrap_or(0);
         let of_memory = limits.memory_gigabytes_per_second.map(|rate| CACHE_GAIN * rate);
@@ -44,12 +48,35 @@ impl Measurement {
             && self.gigabytes_per_second().is_some()
             && (1..=limits.cache_bytes).contains(&moved)
             && flops.unwrap_or(0) / COMPUTE_BOUND < moved;
-        for (found, warning) in
-            [(is_impossible, Warning::ImpossibleRate), (fits_cache, Warning::FitsCache)]
-        {
-            self.warnings.retain(|other| *other != warning);
-            self.warnings.extend(found.then_some(warning));
-        }
+        self.set(Warning::ImpossibleRate, is_impossible);
+        self.set(Warning::FitsCache, fits_cache);
         Ok(())
+    }
+
+    fn set(&mut self, warning: Warning, is_found: bool) {
+        self.warnings.retain(|other| *other != warning);
+        self.warnings.extend(is_found.then_some(warning));
+    }
+
+    /// Only a call that launches each of its kernels once, and does nothing else, is counted whole.
+    fn is_miscounted(&self) -> bool {
+        let each = self.commands.iter().map(|one| one.counters.as_ref().filter(|_| one.count == 1));
+        let Some(all) = each.collect::<Option<Vec<_>>>().filter(|all| !all.is_empty()) else {
+            return false;
+        };
+        let pair = |declared: Option<u64>, of: fn(&Counters) -> Option<u64>| {
+            Some((
+                declared? as f64,
+                all.iter().map(|it| Some(of(it)? as f64)).sum::<Option<f64>>()?,
+            ))
+        };
+        let is_exact = all.iter().all(|counters| !counters.operations_are_bounds);
+        // What the caches hold need not come from memory, or go there, during the launch.
+        let cached = self.limits.map_or(f64::INFINITY, |limits| 2.0 * limits.cache_bytes as f64);
+        pair(self.flops, Counters::flops).is_some_and(|(declared, counted)| {
+            declared > FAR * counted || (is_exact && counted > FAR * declared)
+        }) || pair(self.bytes, Counters::bytes).is_some_and(|(declared, counted)| {
+            declared.max(counted) > FAR * declared.min(counted) + cached
+        })
     }
 }

@@ -91,6 +91,16 @@ impl Attached {
         }
     }
 
+    /// Has the next launch of each kernel counted by a plan. An empty one ends that.
+    pub fn count(&self, plan: &str) {
+        let plan = CString::new(plan).unwrap_or_default();
+        // SAFETY: cpp/observer/counting.cpp defines it so, and copies the text.
+        unsafe {
+            let count = self.library.get::<unsafe extern "C" fn(*const c_char)>("sycl_clock_count");
+            let _ = count.map(|count| count(plan.as_ptr()));
+        }
+    }
+
     /// Passes a request to the source of an API, and gives its answer.
     pub fn ask(&self, api: Api, request: Request) -> bool {
         let name = match api {

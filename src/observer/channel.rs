@@ -1,7 +1,7 @@
 //! A *channel* carries one process's records. It is a file that holds a ring of them, which the
 //! process and the reader have both mapped. cpp/observer/channel.cpp writes it.
 
-use super::record::{Header, Record};
+use super::record::{Answer, Header, Record};
 use memmap2::MmapRaw;
 use rustix::fs::{FlockOperation, flock, statvfs};
 use std::{
@@ -82,6 +82,11 @@ impl Channel {
     /// The number of records that found no room.
     pub fn lost(&self) -> u64 {
         self.counter(offset_of!(Header, lost)).load(Ordering::Relaxed)
+    }
+
+    pub fn answer(&self, serial: u64, answer: Answer) {
+        let both = serial << u8::BITS | u64::from(answer.repr);
+        self.counter(offset_of!(Header, answer)).store(both, Ordering::Relaxed);
     }
 
     /// Hands over the records that were written since the last call. It tells whether all were

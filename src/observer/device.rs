@@ -1,9 +1,12 @@
 //! A device that the observer has announced, and its clock.
 
-use super::record::{self, Api, Ran};
+use super::record::{self, Api, Core, Ran, Work};
 use crate::{
-    Hardware,
-    backend::stamps::{Counter, Stamps},
+    Hardware, Resources,
+    backend::{
+        resources::Room,
+        stamps::{Counter, Stamps},
+    },
 };
 use std::{ffi::OsStr, os::unix::ffi::OsStrExt, path::PathBuf};
 
@@ -19,6 +22,7 @@ pub struct Device {
     pub driver: PathBuf,
     tick_ns: f64,
     bits: u32,
+    core: Core,
 }
 
 impl Device {
@@ -33,6 +37,7 @@ impl Device {
             driver: driver.into(),
             tick_ns: record.tick_ns,
             bits: record.bits.clamp(1, u64::BITS),
+            core: record.core,
         }
     }
 
@@ -43,6 +48,38 @@ impl Device {
             driver: self.version.clone(),
             toolchain: String::new(),
         }
+    }
+
+    /// Adds the occupancy that a launch allows, if the driver has told what that depends on.
+    pub fn with_occupancy(&self, resources: Resources, work: &Work) -> Resources {
+        // An NVIDIA GPU's core has four parts, and gives out its resources in steps of these sizes.
+        const PARTS: u64 = 4;
+        const REGISTER_STEP: u64 = 256;
+        const LOCAL_STEP: u64 = 128;
+        let room = || {
+            let (core, width) = (&self.core, u64::from(resources.simd_width.filter(|&it| it > 0)?));
+            let registers =
+                (u64::from(resources.registers?) * width).next_multiple_of(REGISTER_STEP);
+            let local_bytes = resources.local_bytes? + u64::from(core.reserved_bytes);
+            Some(Room {
+                threads: Some(u64::from(core.work_items) / width).filter(|&it| it > 0)?,
+                threads_with_registers: (u64::from(core.registers) / PARTS)
+                    .checked_div(registers)?
+                    * PARTS,
+                threads_of_group: work
+                    .local
+                    .map(u64::from)
+                    .into_iter()
+                    .fold(1, u64::saturating_mul)
+                    .div_ceil(width),
+                local_bytes: core.local_bytes.into(),
+                local_bytes_of_group: local_bytes.next_multiple_of(LOCAL_STEP),
+                groups: core.work_groups.into(),
+                groups_with_barriers: None,
+            })
+        };
+        let (occupancy, limited_by) = room().map(|room| room.occupancy()).unzip();
+        Resources { occupancy, limited_by: limited_by.flatten(), ..resources }
     }
 
     /// The time from one reading of the device's clock to another, the shorter way round.

@@ -35,7 +35,9 @@ pub struct Hub {
     pub devices: BTreeMap<u32, Device>,
     /// A name is worked out only when it is needed, and not inside the driver's call.
     kernels: BTreeMap<u32, (record::Kernel, String, OnceLock<Kernel>)>,
-    latest_note: String,
+    pub latest_note: String,
+    /// The metrics that have been read, by the kernel's id.
+    pub counted: Vec<(u32, String)>,
 }
 
 /// The observer holds its own locks when it takes this one, so it is never called under it.
@@ -44,6 +46,7 @@ pub static HUB: Mutex<Hub> = Mutex::new(Hub {
     devices: BTreeMap::new(),
     kernels: BTreeMap::new(),
     latest_note: String::new(),
+    counted: Vec::new(),
 });
 
 impl Hub {
@@ -66,6 +69,7 @@ impl Hub {
             Record::Kernel(kernel, name) => {
                 return drop(self.kernels.insert(kernel.id, (kernel, text(name), OnceLock::new())));
             }
+            Record::Counted(of, metrics) => return self.counted.push((of.kernel, text(metrics))),
             Record::Note(note) => return self.latest_note = text(note),
             _ => return,
         };

@@ -4,6 +4,7 @@
 #![cfg_attr(not(feature = "cli"), allow(dead_code, reason = "a profile reads more of a record"))]
 
 pub mod device;
+pub mod metrics;
 pub mod names;
 pub mod record;
 pub mod wheels;

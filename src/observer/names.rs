@@ -1,7 +1,10 @@
 //! What a command is called.
 
 use super::record::{Action, Place, Work};
-use crate::{backend::records::Kind, base::demangle::demangle};
+use crate::{
+    backend::{records::Kind, resources::Resources},
+    base::demangle::demangle,
+};
 use std::sync::Arc;
 
 /// A kernel, as the observer announced it.
@@ -13,6 +16,8 @@ pub struct Kernel {
     pub kind: Kind,
     pub private_bytes: Option<u64>,
     pub spill_bytes: Option<u64>,
+    /// It lacks the occupancy, which depends on the launch.
+    pub resources: Resources,
 }
 
 impl Kernel {
@@ -32,6 +37,12 @@ impl Kernel {
             is_demangled,
             private_bytes: record.private_bytes.try_into().ok(),
             spill_bytes: record.spill_bytes.try_into().ok(),
+            resources: Resources {
+                simd_width: record.simd_width.try_into().ok(),
+                registers: record.registers.try_into().ok(),
+                local_bytes: record.local_bytes.try_into().ok(),
+                ..Resources::default()
+            },
         }
     }
 }

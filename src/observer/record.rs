@@ -21,6 +21,8 @@ mod shared {
         read: u64,
         /// It is not 0 once the reader has gone.
         is_abandoned: u64,
+        /// The serial number of the latest question that was answered, times 256, plus the answer.
+        answer: u64,
     }
 
     #[derive(Debug)]
@@ -37,7 +39,9 @@ mod shared {
         Note,
         Exited,
         Stack,
-        Counting,
+        Pause,
+        Question,
+        Counted,
     }
 
     /// What precedes each record. The struct that the tag names follows, and then any text.
@@ -72,6 +76,19 @@ mod shared {
         /// The width at which its ticks wrap around.
         bits: u32,
         api: Api,
+        /// It is all 0 unless the API is CUDA.
+        core: Core,
+    }
+
+    /// What one core of a GPU has.
+    #[derive(Clone, Copy, Debug, Default, PartialEq)]
+    struct Core {
+        work_items: u32,
+        work_groups: u32,
+        registers: u32,
+        local_bytes: u32,
+        /// The local memory that the driver keeps for each work-group.
+        reserved_bytes: u32,
     }
 
     /// Its text is the kernel's name as the driver has it. A size that the driver does not tell is
@@ -80,6 +97,9 @@ mod shared {
     struct Kernel {
         private_bytes: i64,
         spill_bytes: i64,
+        local_bytes: i64,
+        registers: i64,
+        simd_width: i64,
         id: u32,
     }
 
@@ -200,7 +220,7 @@ mod shared {
 
     /// The program has paused its profile, or resumed it.
     #[derive(Clone, Copy, Default)]
-    struct Counting {
+    struct Pause {
         at_ns: i64,
         /// It is 0 or 1.
         is_paused: u8,
@@ -233,6 +253,32 @@ mod shared {
         cost: Cost,
     }
 
+    /// A thread is about to launch a kernel, and waits to hear whether to read the counters.
+    #[derive(Clone, Copy, Default)]
+    struct Question {
+        serial: u64,
+        at_ns: i64,
+        work: Work,
+        thread: u32,
+        api: Api,
+    }
+
+    enum Answer {
+        Never,
+        Later,
+        /// This stands for the first plan, and each higher number for the next.
+        Count,
+    }
+
+    /// The counters of a launch. For each metric the text has a line with its name, a space, and the
+    /// bits of its value as decimal digits.
+    #[derive(Clone, Copy, Default)]
+    struct Counted {
+        began_ns: i64,
+        ended_ns: i64,
+        kernel: u32,
+    }
+
     /// What a reader in the same process asks of a source.
     enum Request {
         /// Begins to record. The answer tells whether the source can.
@@ -257,7 +303,10 @@ macro_rules! plain {
         unsafe impl AnyBitPattern for $record {}
     )*};
 }
-plain!(Frame, Started, Device, Kernel, Submitted, Ran, Push, Pop, Spent, Exited, Stack, Counting);
+plain!(
+    Frame, Started, Device, Kernel, Submitted, Ran, Push, Pop, Spent, Exited, Stack, Pause,
+    Question, Counted
+);
 
 /// One record, with its text.
 pub enum Record<'a> {
@@ -275,7 +324,9 @@ pub enum Record<'a> {
     Note(&'a [u8]),
     Exited(Exited),
     Stack(Stack, &'a [u8]),
-    Counting(Counting),
+    Pause(Pause),
+    Question(Question),
+    Counted(Counted, &'a [u8]),
 }
 
 fn split<T: AnyBitPattern>(bytes: &[u8]) -> Option<(T, &[u8])> {
@@ -306,7 +357,9 @@ impl<'a> Record<'a> {
             Tag::Note => Self::Note(body),
             Tag::Exited => Self::Exited(split(body)?.0),
             Tag::Stack => split(body).map(|(record, text)| Self::Stack(record, text))?,
-            Tag::Counting => Self::Counting(split(body)?.0),
+            Tag::Pause => Self::Pause(split(body)?.0),
+            Tag::Question => Self::Question(split(body)?.0),
+            Tag::Counted => split(body).map(|(record, text)| Self::Counted(record, text))?,
             _ => return None,
         })
     }

@@ -1,19 +1,22 @@
 //! Joins the records of this process into the logs that the engine reads.
 
 use super::{
+    attach::attached,
     hub::{Entry, HUB, Hub, Listener, MOST_ENTRIES, Source},
+    metrics::{self, Values},
     record::{Action, Api, Outcome, Place, Ran, Submitted},
 };
 use crate::{
     Error, Fault, Result,
     backend::{
-        records::{Kind, Log, PATIENCE, Recorder, Run, Seen},
+        records::{Call, Counted, Kind, Log, PATIENCE, Recorder, Run, Seen},
         stamps::Interval,
     },
     base::lock::lock,
 };
 use std::{
     collections::{HashMap, HashSet},
+    sync::Mutex,
     thread,
     time::{Duration, Instant},
 };
@@ -130,6 +133,41 @@ impl Recorder for Own {
         Ok(log)
     }
 
+    fn count(&mut self, call: &mut Call) -> Result<std::result::Result<Counted, String>> {
+        // The hardware has one set of counters.
+        static COUNTING: Mutex<()> = Mutex::new(());
+        struct Ending;
+        impl Drop for Ending {
+            fn drop(&mut self) {
+                let _ = attached().map(|observer| observer.count(""));
+            }
+        }
+        if self.api == Api::OpenCl {
+            return Ok(Err(metrics::NOT_ON_OPENCL.into()));
+        }
+        let (_alone, mut values) = (lock(&COUNTING), HashMap::<_, Values>::new());
+        let (observer, _source) = match attached().and_then(|it| Ok((it, Source::start(self.api)?)))
+        {
+            Ok(started) => started,
+            Err(why) => return Ok(Err(why)),
+        };
+        lock(&HUB).latest_note =
+            "no counters are read, since the call launches no kernel of its own".into();
+        for (_, plan) in metrics::plans().into_iter().filter(|plan| plan.0 == self.api) {
+            let ending = Ending;
+            call(&mut || observer.count(&plan))?;
+            drop(ending);
+            let mut hub = lock(&HUB);
+            for (id, text) in std::mem::take(&mut hub.counted) {
+                hub.kernel(id)
+                    .inspect(|kernel| values.entry(kernel.name.clone()).or_default().add(&text));
+            }
+        }
+        let counters = |(name, values)| Some((name, metrics::counters(self.api, &values)?));
+        let counted = Counted::from_iter(values.into_iter().filter_map(counters));
+        Ok(if counted.is_empty() { Err(lock(&HUB).latest_note.clone()) } else { Ok(counted) })
+    }
+
     fn rest(&mut self) {
         self.source = None;
     }
@@ -184,6 +222,11 @@ fn seen(hub: &Hub, command: &Joined, thread: u32, origins: &mut Origins) -> Resu
         kind,
         name: kernel.map_or_else(bare, |kernel| kernel.name.clone()),
         spill_bytes: kernel.and_then(|kernel| kernel.spill_bytes).unwrap_or(0),
+        private_bytes: kernel.and_then(|kernel| kernel.private_bytes).unwrap_or(0),
+        resources: kernel
+            .zip(records.first().and_then(|ran| hub.devices.get(&ran.device)))
+            .map(|(kernel, device)| device.with_occupancy(kernel.resources, &work))
+            .unwrap_or_default(),
         bytes: work.bytes,
         position: *position,
         is_of_other_thread: submitted.thread != thread,

@@ -126,7 +126,7 @@ fn the_page_has_its_plots_and_needs_nothing_else() {
     for part in [
         "time against n",
         "GB/s against n",
-        "Measured peaks",
+        "the peaks are measured",
         "<h2>Samples",
         "label=&lt;script&gt;",
     ] {

@@ -11,6 +11,7 @@
 #include "kernel.hpp"
 #include "list.hpp"
 #include "memory.hpp"
+#include "metrics.hpp"
 #include "settings.hpp"
 
 namespace stand_in {
@@ -84,6 +85,8 @@ ze_result_t launch(ze_command_list_handle_t list, ze_kernel_handle_t kernel,
   // A recorded launch keeps the arguments that its kernel has now.
   const Kernel launched = on.is_recorded() ? object<Kernel>(kernel).copy() : object<Kernel>(kernel);
   const bool is_slowed = is_ramping() && !launched.reads_cycles;
+  count_launch(list,
+               std::uint64_t{groups->groupCountX} * groups->groupCountY * groups->groupCountZ);
   on.is_dirty |= launched.name.find("empty") == std::string::npos;
   const auto writing_back = write_back(on, signal);
   const auto memory = card().compresses ? launched.device_memory() : std::vector<const void*>{};

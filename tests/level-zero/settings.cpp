@@ -40,6 +40,7 @@ bool add_fault(const std::string& fault, Settings& settings) {
                                                  {"pinned", &faults.pinned},
                                                  {"reports", &faults.reports},
                                                  {"spills", &faults.spills},
+                                                 {"paranoid", &faults.paranoid},
                                                  {"two-cards", &faults.two_cards},
                                                  {"no-peers", &faults.no_peers}};
   const std::size_t equals = fault.find('=');
@@ -83,7 +84,7 @@ Settings from_environment() try {
           "STAND_IN_FAULTS holds `" + fault +
           "`, and the faults are wrap, wrap=TIME, bits=16 to 64, clock=FACTOR, blind-gate, "
           "old-compiler, no-clock, signal=TIME, old-driver, ramp=TIME, write-back=TIME, hot, "
-          "pinned, reports, impatient, spills, two-cards and "
+          "pinned, reports, impatient, paranoid, spills, two-cards and "
           "no-peers, with a TIME such as 20us or 3s");
     }
   }

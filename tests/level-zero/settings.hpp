@@ -26,6 +26,7 @@ struct Faults {
   bool impatient = false;
   bool reports = false;
   bool spills = false;
+  bool paranoid = false;
   bool two_cards = false;
   bool no_peers = false;
 };

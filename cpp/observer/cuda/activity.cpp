@@ -51,8 +51,18 @@ std::uint32_t device_id(std::uint32_t ordinal) {
     const auto name = SYCL_CLOCK_FIND(driver, cuDeviceGetName);
     name(model.data(), model.size() - 1, static_cast<CUdevice>(ordinal));
     SYCL_CLOCK_FIND(driver, cuDriverGetVersion)(&version);
+    const auto of_core = [&](CUdevice_attribute which) {
+      int value = 0;
+      SYCL_CLOCK_FIND(driver, cuDeviceGetAttribute)(&value, which, static_cast<CUdevice>(ordinal));
+      return static_cast<std::uint32_t>(value);
+    };
+    const Core core{of_core(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR),
+                    of_core(CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR),
+                    of_core(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR),
+                    of_core(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR),
+                    of_core(CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK)};
     id = channel().device(
-        {1, 0, 64, Api::Cuda}, model.data(),
+        {1, 0, 64, Api::Cuda, core}, model.data(),
         "CUDA " + std::to_string(version / 1000) + "." + std::to_string(version % 1000 / 10),
         library_of(reinterpret_cast<void*>(name)),
         library_of(reinterpret_cast<void*>(activity().cupti->cuptiSubscribe)));
@@ -80,8 +90,11 @@ Place place_of(unsigned kind) {
 // Later releases of CUPTI only add members at the end of these records of CUDA 12.0.
 Work work_in(const CUpti_ActivityKernel9& launch) {
   Work work = work_of(Action::Kernel);
-  work.kernel =
-      channel().kernel(launch.name == nullptr ? "" : launch.name, launch.localMemoryPerThread, -1);
+  constexpr std::int64_t kWarp = 32;
+  work.kernel = channel().kernel(
+      launch.name == nullptr ? "" : launch.name,
+      {launch.localMemoryPerThread, -1, launch.staticSharedMemory + launch.dynamicSharedMemory,
+       launch.registersPerThread, kWarp, 0});
   const std::array groups{launch.gridX, launch.gridY, launch.gridZ};
   const std::array group{launch.blockX, launch.blockY, launch.blockZ};
   for (std::size_t side = 0; side < group.size(); ++side) {

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "../channel.hpp"
+#include "counters.hpp"
 #include "cupti.hpp"
 #include "lull.hpp"
 
@@ -44,6 +45,11 @@ constexpr std::array<Meaning, 20> kMeanings{{
 // The meanings by the callback's id. CUDA 13 has under half as many ids.
 std::array<const Meaning*, 2048> meanings{};
 
+std::atomic<const Cupti*> watching{nullptr};
+
+// The change in the number of captures that each function makes, by the callback's id.
+std::array<std::int8_t, meanings.size()> capturing{};
+
 // Whether the thread's current call has only added a node to a graph, as it does during a capture.
 thread_local bool added_node = false;
 
@@ -59,14 +65,16 @@ void on_command(Action action, const CUpti_CallbackData& call) {
     added_node = false;
     Work work = work_of(action);
     if (action == Action::Kernel && call.symbolName != nullptr) {
-      work.kernel = channel().kernel(call.symbolName, -1, -1);
+      work.kernel = channel().kernel(call.symbolName, {-1, -1, -1, -1, -1, 0});
       channel().launching(work.kernel);
+      before_launch(*watching, call.context, work);
     }
     const std::int64_t began_ns = now_ns();
     *call.correlationData = began_ns;
     channel().write(Tag::Submitted, Submitted{call.correlationId, began_ns, work, this_thread()});
     return;
   }
+  after_launch();
   channel().spent(static_cast<std::int64_t>(*call.correlationData), Cost::Submitting,
                   call.correlationId);
   if (added_node || *static_cast<const CUresult*>(call.functionReturnValue) != CUDA_SUCCESS) {
@@ -93,10 +101,16 @@ void find_meanings(const Cupti& cupti) {
         name == nullptr) {
       continue;
     }
+    const auto begins = [name](std::string_view prefix) {
+      return std::string_view(name).substr(0, prefix.size()) == prefix;
+    };
     for (const Meaning& meaning : kMeanings) {
-      if (std::string_view(name).substr(0, meaning.prefix.size()) == meaning.prefix) {
+      if (begins(meaning.prefix)) {
         meanings.at(id) = &meaning;
       }
+    }
+    if (begins("cuStreamBeginCapture") || begins("cuStreamEndCapture")) {
+      capturing.at(id) = begins("cuStreamBegin") ? 1 : -1;
     }
   }
 }
@@ -112,7 +126,15 @@ void CUPTIAPI on_call(void* /*unused*/, CUpti_CallbackDomain domain, CUpti_Callb
   observe([&] {
     const Meaning* const meaning = domain == CUPTI_CB_DOMAIN_DRIVER_API ? meanings.at(id) : nullptr;
     const auto& call = *static_cast<const CUpti_CallbackData*>(data);
-    if (meaning != nullptr && meaning->action == Action::Same) {
+    if (domain == CUPTI_CB_DOMAIN_DRIVER_API && capturing.at(id) != 0) {
+      // An end that fails has still ended its capture.
+      if (call.callbackSite == CUPTI_API_EXIT &&
+          (capturing.at(id) < 0
+               ? captures > 0
+               : *static_cast<const CUresult*>(call.functionReturnValue) == CUDA_SUCCESS)) {
+        captures += capturing.at(id);
+      }
+    } else if (meaning != nullptr && meaning->action == Action::Same) {
       on_cost(meaning->cost, call);
     } else if (meaning != nullptr) {
       on_command(meaning->action, call);
@@ -129,8 +151,10 @@ void watch_calls(const Cupti& cupti) {
   static std::once_flag once;
   std::call_once(once, find_meanings, cupti);
   Lull::restart();
+  watching = &cupti;
+  captures = 0;
   for (CUpti_CallbackId id = 1; id < meanings.size(); ++id) {
-    if (meanings.at(id) != nullptr) {
+    if (meanings.at(id) != nullptr || capturing.at(id) != 0) {
       cupti.cuptiEnableCallback(1, cupti.subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
     }
   }

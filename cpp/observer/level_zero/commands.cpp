@@ -2,7 +2,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "../counting.hpp"
 #include "../wrapped.hpp"
+#include "counters.hpp"
 #include "tracer.hpp"
 
 namespace sycl_clock::observer::level_zero {
@@ -48,6 +50,38 @@ struct Append {
   }
 };
 
+// Appends a kernel, and reads the hardware's counters around it if they are asked for.
+template <const auto& describe>
+struct Launch {
+  static inline thread_local Query* query = nullptr;
+
+  template <class Call>
+  static void before(State& state, Call& call) {
+    Append<describe>::before(state, call);
+    delete std::exchange(query, nullptr);
+    const auto* const list =
+        is_counting() && appending != nullptr ? state.description_of(*call.phCommandList) : nullptr;
+    if (list != nullptr) {
+      ze_event_handle_t* const waits = *call.pphWaitEvents;
+      query = Query::begin(*call.phCommandList, *list, describe(state, call),
+                           {waits, waits + (waits == nullptr ? 0 : *call.pnumWaitEvents)})
+                  .release();
+    }
+  }
+
+  template <class Call>
+  static void after(State& state, Call& call) {
+    Append<describe>::after(state, call);
+    if (const std::unique_ptr<Query> own{std::exchange(query, nullptr)}) {
+      // Another thread may have to submit what the kernel waits for.
+      state.lock.unlock();
+      const std::unique_ptr<std::mutex, void (*)(std::mutex*)> relock(
+          &state.lock, [](std::mutex* lock) { lock->lock(); });
+      own->end();
+    }
+  }
+};
+
 Work launch_of(State& state, ze_kernel_handle_t kernel, const ze_group_count_t& groups) {
   KernelFacts& known = state.kernels[kernel];
   if (known.id == 0) {
@@ -57,8 +91,9 @@ Work launch_of(State& state, ze_kernel_handle_t kernel, const ze_group_count_t& 
     loader().zeKernelGetName(kernel, &size, name.data());
     auto facts = blank<ze_kernel_properties_t>(ZE_STRUCTURE_TYPE_KERNEL_PROPERTIES);
     loader().zeKernelGetProperties(kernel, &facts);
-    known.id =
-        channel().kernel(name.substr(0, name.find('\0')), facts.privateMemSize, facts.spillMemSize);
+    known.id = channel().kernel(name.substr(0, name.find('\0')),
+                                {facts.privateMemSize, facts.spillMemSize, facts.localMemSize, -1,
+                                 facts.maxSubgroupSize, 0});
   }
   Work work = work_of(Action::Kernel);
   work.kernel = known.id;
@@ -76,7 +111,9 @@ Work launch_of(State& state, ze_kernel_handle_t kernel, const ze_group_count_t& 
 Place place_of(const State& state, ze_command_list_handle_t list, const void* address) {
   auto facts =
       blank<ze_memory_allocation_properties_t>(ZE_STRUCTURE_TYPE_MEMORY_ALLOCATION_PROPERTIES);
-  loader().zeMemGetAllocProperties(state.context_of(list), address, &facts, nullptr);
+  if (const auto* const known = state.description_of(list)) {
+    loader().zeMemGetAllocProperties(known->context, address, &facts, nullptr);
+  }
   if (facts.type == ZE_MEMORY_TYPE_DEVICE) {
     return Place::Device;
   }
@@ -224,8 +261,8 @@ void* wrap_graph_launch([[maybe_unused]] std::string_view name, void* function) 
 }
 
 void trace_commands(zel_tracer_handle_t tracer) {
-  SYCL_CLOCK_TRACE(CommandListAppendLaunchKernel, Append<launch>);
-  SYCL_CLOCK_TRACE(CommandListAppendLaunchCooperativeKernel, Append<launch>);
+  SYCL_CLOCK_TRACE(CommandListAppendLaunchKernel, Launch<launch>);
+  SYCL_CLOCK_TRACE(CommandListAppendLaunchCooperativeKernel, Launch<launch>);
   SYCL_CLOCK_TRACE(CommandListAppendLaunchKernelIndirect, Append<indirect_launch>);
   SYCL_CLOCK_TRACE(CommandListAppendMemoryCopy, Append<copy>);
   SYCL_CLOCK_TRACE(CommandListAppendMemoryCopyFromContext, Append<copy>);
@@ -247,8 +284,8 @@ void trace_commands(zel_tracer_handle_t tracer) {
   SYCL_CLOCK_TRACE(CommandQueueExecuteCommandLists, Execute);
   SYCL_CLOCK_TRACE(CommandListImmediateAppendCommandListsExp, Execute);
 #ifdef SYCL_CLOCK_HAS_NEW_LEVEL_ZERO
-  SYCL_CLOCK_TRACE(CommandListAppendLaunchKernelWithArguments, Append<launch_with_arguments>);
-  SYCL_CLOCK_TRACE(CommandListAppendLaunchKernelWithParameters, Append<launch_with_parameters>);
+  SYCL_CLOCK_TRACE(CommandListAppendLaunchKernelWithArguments, Launch<launch_with_arguments>);
+  SYCL_CLOCK_TRACE(CommandListAppendLaunchKernelWithParameters, Launch<launch_with_parameters>);
   SYCL_CLOCK_TRACE(CommandListAppendMemoryCopyWithParameters, Append<copy>);
   SYCL_CLOCK_TRACE(CommandListAppendMemoryFillWithParameters, Append<fill>);
   SYCL_CLOCK_TRACE(CommandListAppendHostFunction, Signals);

@@ -22,8 +22,11 @@ std::uint32_t announce(ze_device_handle_t device, ze_driver_handle_t driver) {
   auto facts = blank<ze_device_properties_t>(ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2);
   loader().zeDeviceGetProperties(device, &facts);
   const auto resolution = static_cast<double>(facts.timerResolution);
-  return channel().device({resolution < kSlowestTimerHz ? resolution : 1e9 / resolution, 0,
-                           facts.kernelTimestampValidBits, Api::LevelZero},
+  return channel().device({resolution < kSlowestTimerHz ? resolution : 1e9 / resolution,
+                           0,
+                           facts.kernelTimestampValidBits,
+                           Api::LevelZero,
+                           {}},
                           std::data(facts.name), version_of(driver),
                           library_of(reinterpret_cast<void*>(loader().zeDeviceGetProperties)));
 }
@@ -97,8 +100,9 @@ void Lists::destroy(ze_context_handle_t context) {
   }
 }
 
-ze_context_handle_t Lists::context_of(ze_command_list_handle_t handle) const {
-  return lists_.at(handle).description.context;
+const Lists::Description* Lists::description_of(ze_command_list_handle_t handle) const {
+  const auto found = lists_.find(handle);
+  return found == lists_.end() ? nullptr : &found->second.description;
 }
 
 // On an in-order list, Intel's driver makes an ordinary event counter-based, and a question about

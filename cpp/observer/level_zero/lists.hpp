@@ -55,7 +55,8 @@ class Lists {
   void clear(ze_command_list_handle_t handle);
   void destroy(ze_command_list_handle_t handle) { lists_.erase(handle); }
   void destroy(ze_context_handle_t context);
-  [[nodiscard]] ze_context_handle_t context_of(ze_command_list_handle_t handle) const;
+  // It is null for a list that is not known.
+  [[nodiscard]] const Description* description_of(ze_command_list_handle_t handle) const;
 
   // An attached observer follows no list's creation. It asks the driver about each as it meets it,
   // and takes only immediate ones, since a recorded list would keep its events for good.

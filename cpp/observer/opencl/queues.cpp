@@ -29,7 +29,7 @@ std::uint32_t announce(cl_device_id device) {
   const auto* const table = *reinterpret_cast<const cl_icd_dispatch* const*>(device);
   void* const loader = dlopen("libOpenCL.so.1", RTLD_LAZY | RTLD_NOLOAD);
   return channel().device(
-      {1, 0, 64, Api::OpenCl}, text(next->clGetDeviceInfo, device, CL_DEVICE_NAME),
+      {1, 0, 64, Api::OpenCl, {}}, text(next->clGetDeviceInfo, device, CL_DEVICE_NAME),
       text(next->clGetDeviceInfo, device, CL_DRIVER_VERSION),
       library_of(loader == nullptr ? reinterpret_cast<void*>(next->clGetPlatformIDs)
                                    : dlsym(loader, "clGetPlatformIDs")),
@@ -178,8 +178,13 @@ std::uint32_t Queues::kernel_id(cl_command_queue queue, cl_kernel kernel) {
     const auto bytes = [&](cl_kernel_work_group_info question) {
       return info<cl_long>(next->clGetKernelWorkGroupInfo, kernel, device, question).value_or(-1);
     };
+    // On a GPU, this multiple is the width that the kernel was compiled for.
+    const bool is_gpu =
+        info<cl_device_type>(next->clGetDeviceInfo, device, CL_DEVICE_TYPE) == CL_DEVICE_TYPE_GPU;
     id = channel().kernel(text(next->clGetKernelInfo, kernel, CL_KERNEL_FUNCTION_NAME),
-                          bytes(CL_KERNEL_PRIVATE_MEM_SIZE), bytes(CL_KERNEL_SPILL_MEM_SIZE_INTEL));
+                          {bytes(CL_KERNEL_PRIVATE_MEM_SIZE), bytes(CL_KERNEL_SPILL_MEM_SIZE_INTEL),
+                           bytes(CL_KERNEL_LOCAL_MEM_SIZE), -1,
+                           is_gpu ? bytes(CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE) : -1, 0});
   }
   return id;
 }

@@ -41,6 +41,8 @@ impl Recorder for Of {
                 kind: *kind,
                 name: "kernel".into(),
                 spill_bytes: 0,
+                private_bytes: 0,
+                resources: Default::default(),
                 bytes: 0,
                 position,
                 is_of_other_thread: *queue == super::OTHER_THREADS_QUEUE,

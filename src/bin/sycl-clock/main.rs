@@ -6,9 +6,13 @@
 mod args;
 mod status;
 
-mod output;
+mod text;
 
 mod build;
+
+mod inspect;
+
+mod output;
 
 #[allow(unsafe_code, reason = "a program's signal state can only be set through the C library")]
 mod program;
@@ -31,7 +35,7 @@ fn run(command: Command) -> anyhow::Result<Status> {
     command.check()?;
     build::compiler::choose_runtime();
     match command {
-        Command::Run(args) => run::run(&args),
+        Command::Run(args) => run::run(args),
         Command::Tune(args) => tune::run(args),
         Command::Compare(args) => compare::run(&args),
         Command::Devices(args) => devices::run(&args),
@@ -39,6 +43,7 @@ fn run(command: Command) -> anyhow::Result<Status> {
         Command::Workload(args) => workload::run(&args),
         Command::Profile(args) => profile::run(&args),
         Command::Control(args) => control::run(&args),
+        Command::Inspect(args) => commands::inspect::run(&args),
         Command::Report(args) => report::run(&args),
         Command::CmakeDir => {
             writeln!(io::stdout(), "{}", build::cmake::package()?.display())?;

@@ -1,5 +1,6 @@
 //! What is known of a kernel or a copy besides its times.
 
+use crate::{Counters, Resources};
 use serde::{Deserialize, Serialize};
 
 /// What `sycl-clock profile` records of a row besides its times. A figure is `None` if it does not
@@ -29,6 +30,12 @@ pub struct Details {
     /// Where a kernel was first submitted: `path:line` in a program that was built with `-g`, and
     /// otherwise the calling function.
     pub source: Option<String>,
+    /// What a kernel takes of a core, at its largest launch.
+    #[serde(flatten)]
+    pub resources: Resources,
+    /// The hardware's counters for one launch of a kernel, if they were asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub counters: Option<Counters>,
 }
 
 impl Details {
@@ -54,6 +61,7 @@ impl Details {
         if self.global_range.is_none() || items(other) > items(self) {
             (self.global_range, self.local_range) =
                 (other.global_range.clone(), other.local_range.clone());
+            self.resources = other.resources;
         }
         (self.demangled, self.exact) =
             (self.demangled || other.demangled, self.exact && other.exact);
@@ -62,5 +70,6 @@ impl Details {
         self.private_bytes = self.private_bytes.max(other.private_bytes);
         self.spill_bytes = self.spill_bytes.max(other.spill_bytes);
         self.source = self.source.take().or_else(|| other.source.clone());
+        self.counters = self.counters.take().or_else(|| other.counters.clone());
     }
 }

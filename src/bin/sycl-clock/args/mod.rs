@@ -1,12 +1,15 @@
 //! The command line's options. The doc comments of its types and fields are the text of `--help`.
 
 mod axis;
+mod flags;
+mod inspect;
 mod macros;
 mod outputs;
 mod profiles;
 mod values;
 
 pub use axis::{Axis, MOST_COMBINATIONS};
+pub use inspect::Inspect;
 pub use outputs::{Format, Output};
 pub use profiles::{Action, Control, Profile, Rows};
 pub use values::value_text;
@@ -17,7 +20,6 @@ use outputs::new_file;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 use std::{
-    ffi::OsString,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -59,6 +61,8 @@ pub enum Command {
     Profile(Profile),
     /// Pause or resume a profile that is being taken, or print its report so far
     Control(Control),
+    /// Say what kernels need of Intel GPUs, and fail if that has grown; it needs no GPU
+    Inspect(Inspect),
     /// Merge and print profiles, Kokkos's too, or saved results
     Report(Report),
     /// Print the folder of the CMake package, for -Dsycl_clock_DIR
@@ -85,6 +89,7 @@ impl Command {
                 let saved = vec![&args.save, &args.trace, &args.kokkos_json, &args.kokkos_dat];
                 (&[PathBuf::from(&args.program[0])], saved, &args.output, false)
             }
+            Self::Inspect(args) => (&args.files, vec![&args.save], &args.output, false),
             Self::Control(args) => (&[], vec![&args.save], &args.output, false),
             Self::Report(args) => (&args.files, vec![], &args.output, true),
             Self::CmakeDir | Self::Completions { .. } | Self::Worker(_) | Self::Witness { .. } => {
@@ -113,6 +118,9 @@ pub struct Run {
     /// Give the other benchmarks a speed-up and a verdict against this one
     #[arg(long, value_name = "NAME")]
     pub baseline: Option<String>,
+    /// Also read the hardware's counters for each kernel, and say what bounds it
+    #[arg(long, conflicts_with = "list")]
+    pub counters: bool,
     /// Also fail on a warning that makes a figure wrong
     #[arg(long)]
     pub strict: bool,
@@ -154,7 +162,7 @@ pub struct Tune {
 impl Tune {
     /// Takes the macros that have several values out of the compiler's flags.
     pub fn take_swept_macros(&mut self) -> Result<Vec<Axis>> {
-        macros::take_swept(&mut self.benchmarks.defines)
+        macros::take_swept(&mut self.benchmarks.flags.defines)
     }
 }
 
@@ -201,24 +209,11 @@ pub struct Benchmarks {
     /// Stop a benchmark that takes longer [default: 60s, plus four times any --budget]
     #[arg(long, value_name = "TIME", value_parser = duration)]
     pub timeout: Option<Duration>,
-    /// Define a macro for the compiler
-    #[arg(short = 'D', value_name = "MACRO[=VALUE]")]
-    pub defines: Vec<OsString>,
-    /// Add a folder of headers for the compiler
-    #[arg(short = 'I', value_name = "FOLDER")]
-    pub includes: Vec<OsString>,
-    /// Other flags for the compiler
-    #[arg(last = true, value_name = "FLAGS")]
-    pub flags: Vec<OsString>,
+    #[command(flatten)]
+    pub flags: flags::Flags,
 }
 
 impl Benchmarks {
-    pub fn compiler_flags(&self) -> Vec<OsString> {
-        let defines = self.defines.iter().map(|define| ["-D".into(), define.clone()]);
-        let includes = self.includes.iter().map(|folder| ["-I".into(), folder.clone()]);
-        defines.chain(includes).flatten().chain(self.flags.iter().cloned()).collect()
-    }
-
     pub fn selects(&self, name: &str) -> bool {
         self.filter.as_ref().is_none_or(|filter| filter.is_match(name))
             && !self.exclude.as_ref().is_some_and(|exclude| exclude.is_match(name))
@@ -259,6 +254,9 @@ pub struct Effort {
     /// Take exactly so many samples, whatever their precision
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=50_000))]
     pub samples: Option<u16>,
+    /// Only `run` has this option.
+    #[arg(skip)]
+    pub reads_counters: bool,
 }
 
 impl Effort {
@@ -268,7 +266,11 @@ impl Effort {
             (_, true) => Bench::sustained(),
             _ => Bench::new(),
         };
-        let bench = preset.cache(if self.cold { Cache::Cold } else { Cache::Warm });
+        let bench = preset.counters(self.reads_counters).cache(if self.cold {
+            Cache::Cold
+        } else {
+            Cache::Warm
+        });
         let bench = self.samples.into_iter().map(usize::from).fold(bench, Bench::samples);
         self.budget.into_iter().fold(bench, Bench::budget)
     }

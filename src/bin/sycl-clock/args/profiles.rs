@@ -13,7 +13,10 @@ pub struct Profile {
     /// Does nothing, since kernel times are net by default
     #[arg(long)]
     pub exact: bool,
-    /// Give net times only to the kernel of this name, or to those that this regular expression matches
+    /// Also read the hardware's counters for one launch of each kernel, and say what bounds it
+    #[arg(long)]
+    pub counters: bool,
+    /// Give net times and counters only to the kernel of this name, or to those that this regular expression matches
     #[arg(long, value_name = "REGEX", value_parser = pattern)]
     pub filter: Option<Regex>,
     /// Also save the profile of all processes as JSON, for compare and report

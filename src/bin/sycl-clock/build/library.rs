@@ -9,7 +9,7 @@ use super::{
     compiler::Compiler,
     inputs::{self, Input},
 };
-use crate::output::say;
+use crate::text::say;
 use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 use std::{

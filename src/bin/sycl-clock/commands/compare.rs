@@ -20,7 +20,7 @@ use sycl_clock::results::Results;
 const MOST_LISTED: usize = 20;
 
 pub fn run(args: &args::Compare) -> Result<Status> {
-    let (files, flags) = (&args.files, args.benchmarks.compiler_flags());
+    let (files, flags) = (&args.files, args.benchmarks.flags.all());
     let runnable = files.iter().filter(|file| is_source(file) || is_library(file)).count();
     let mut compared = match (&args.against, &files[..]) {
         (Some(revision), _) => live::compare(&Sides::against(revision, files, &flags)?, args)?,
@@ -62,7 +62,7 @@ fn check_options_for_saved(how: &args::Benchmarks) -> Result<()> {
     ensure!(
         how.params.is_empty()
             && how.zipped.is_empty()
-            && how.compiler_flags().is_empty()
+            && how.flags.all().is_empty()
             && (&how.choice.device, how.timeout, how.effort) == (&None, None, Effort::default()),
         "saved results are not run again: of the options for benchmarks, only --filter applies, and --exclude"
     );

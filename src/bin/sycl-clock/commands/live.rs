@@ -32,8 +32,8 @@ pub fn compare(sides: &Sides, args: &args::Compare) -> Result<Compared> {
         b.names.join(", ")
     );
 
-    let mut origins = [0, 1]
-        .map(|side| provenance::of_build(&recipes[side], &how.compiler_flags(), &built[side]));
+    let mut origins =
+        [0, 1].map(|side| provenance::of_build(&recipes[side], &how.flags.all(), &built[side]));
     origins[1].date = origins[0].date.clone();
     if let Some(commit) = &sides.commit {
         (origins[0].commit, origins[0].dirty) = (Some(commit.clone()), Some(false));

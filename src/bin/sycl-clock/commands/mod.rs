@@ -6,6 +6,7 @@ pub mod compare;
 pub mod completions;
 pub mod control;
 pub mod devices;
+pub mod inspect;
 mod keeping;
 mod live;
 mod place;

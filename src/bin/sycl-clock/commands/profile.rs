@@ -10,6 +10,7 @@ use anyhow::Result;
 use std::{
     io,
     process::{Command, ExitStatus},
+    sync::Arc,
 };
 use sycl_clock::{
     private::text::plain_text,
@@ -34,6 +35,13 @@ pub fn run(args: &args::Profile) -> Result<Status> {
         is_paused: args.when.paused,
         skip_first: args.when.skip_first,
         regions: args.when.regions.clone(),
+        counters: args.counters.then(|| {
+            let filter = args.filter.clone();
+            let is_chosen = move |name: &str, is_type| {
+                filter.as_ref().is_none_or(|it| ShortNames::may_choose(name, is_type, it))
+            };
+            Arc::new(is_chosen) as _
+        }),
     };
     let mut observation = Observation::of(&mut command, events.unwrap_or(0), choice)?;
     let status = launch::run(command, &mut observation)?;

@@ -22,10 +22,11 @@ const THRESHOLD: f64 = 0.01;
 /// A benchmark's figures, what its check found wrong, and how it stands to the baseline.
 type Row = (Measurement, Option<String>, Option<Against>);
 
-pub fn run(args: &args::Run) -> Result<Status> {
+pub fn run(mut args: args::Run) -> Result<Status> {
+    args.benchmarks.effort.reads_counters = args.counters;
     let benchmarks = &args.benchmarks;
     let mut sweep = Sweep::new(benchmarks)?;
-    let recipe = Recipe { files: args.files.clone(), flags: benchmarks.compiler_flags() };
+    let recipe = Recipe { files: args.files.clone(), flags: benchmarks.flags.all() };
     let built = recipe.build()?;
     status::catch_interrupts()?;
     let mut worker = Worker::start(&recipe.name(), built.library.clone(), benchmarks)?;

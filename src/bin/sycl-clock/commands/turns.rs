@@ -21,5 +21,9 @@ pub fn effort(asked: Effort) -> Effort {
         (_, true) => SUSTAINED_BUDGET,
         _ => BUDGET,
     });
-    Effort { budget: Some((budget / TURNS).max(Duration::from_micros(1))), ..asked }
+    Effort {
+        budget: Some((budget / TURNS).max(Duration::from_micros(1))),
+        reads_counters: false,
+        ..asked
+    }
 }

@@ -15,9 +15,12 @@ pub fn has_failures(results: &Results) -> bool {
 /// Names the warnings that make a figure wrong. The others are advice on a figure that is right, or
 /// on the machine, which no change of the code would cure.
 pub fn doubts(warnings: &[Warning]) -> String {
-    use Warning::{FitsCache, LaunchBound, NearResolution, NoRecords, Spills};
+    use Warning::{FitsCache, LaunchBound, MiscountedWork, NearResolution, NoRecords, Spills};
     let is_advice = |warning: &&Warning| {
-        matches!(warning, LaunchBound | NearResolution | FitsCache | Spills | NoRecords)
+        matches!(
+            warning,
+            LaunchBound | NearResolution | FitsCache | MiscountedWork | Spills | NoRecords
+        )
     };
     warnings.iter().filter(|warning| !is_advice(warning)).map(name_of).join(", ")
 }

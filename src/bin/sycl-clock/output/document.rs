@@ -2,16 +2,16 @@
 
 use super::{
     page, plot,
-    table::{Table, markdown_text, plain_lines},
+    table::{Table, markdown_text},
 };
-use crate::args::{Format, ONLY_FOR_RESULTS, Output};
+use crate::{
+    args::{Format, ONLY_FOR_RESULTS, Output},
+    text::{plain_lines, say},
+};
 use anyhow::{Context, Result};
 use itertools::Itertools;
 use serde_json::Value;
-use std::{
-    fmt::Display,
-    io::{self, ErrorKind, Write},
-};
+use std::io::{self, ErrorKind, Write};
 use sycl_clock::{
     Warning,
     private::{
@@ -31,6 +31,8 @@ pub struct Document<'a> {
     /// Further tables, which only a page shows.
     pub(super) page_tables: Vec<Table>,
     pub notes: Vec<String>,
+    /// Code, each piece with its title.
+    pub(super) listings: Vec<(String, String)>,
     /// What was measured, with which a page begins.
     pub(super) facts: Vec<(&'static str, String)>,
     /// What the reader should do. They come last in a terminal, and first on a page.
@@ -47,13 +49,14 @@ pub struct Document<'a> {
 impl Document<'_> {
     pub fn new(title: &'static str, json: Value) -> Self {
         let (tables, page_tables, notes, text, google) = Default::default();
-        let (facts, findings, leads_with_figures) = Default::default();
+        let (listings, facts, findings, leads_with_figures) = Default::default();
         Self {
             title,
             json,
             tables,
             page_tables,
             notes,
+            listings,
             facts,
             findings,
             leads_with_figures,
@@ -87,10 +90,11 @@ impl Document<'_> {
     }
 
     fn page(&self) -> page::Content<'_> {
-        let Self { title, facts, findings, notes, leads_with_figures, .. } = self;
+        let Self { title, listings, facts, findings, notes, leads_with_figures, .. } = self;
         let tables = self.tables.iter().chain(&self.page_tables).flat_map(Table::parts).collect();
         page::Content {
             title,
+            listings,
             facts,
             findings,
             tables,
@@ -104,7 +108,12 @@ impl Document<'_> {
             let notes = self.notes.iter().map(note).collect();
             let findings = self.findings.iter().map(note).join("\n");
             let heading = if findings.is_empty() { "" } else { "Findings\n" };
-            let parts = self.tables.iter().flat_map(Table::parts).map(|part| table(&part)).chain([
+            // Both formats take lines that are indented for code.
+            let listing = |(title, code): &(String, String)| {
+                format!("{}\n    {}\n", note(title), plain_lines(code).replace('\n', "\n    "))
+            };
+            let tables = self.tables.iter().flat_map(Table::parts).map(|part| table(&part));
+            let parts = self.listings.iter().map(listing).chain(tables).chain([
                 notes,
                 heading.into(),
                 findings,
@@ -142,9 +151,4 @@ fn json_text(json: &Value) -> Result<String> {
     } else {
         text
     })
-}
-
-/// Prints lines on stderr, as plain text. Unlike `eprintln!`, it does not panic if stderr is closed.
-pub fn say(line: impl Display) {
-    let _ = writeln!(io::stderr(), "{}", plain_lines(&line.to_string()));
 }

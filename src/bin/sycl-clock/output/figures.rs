@@ -42,7 +42,11 @@ pub fn of_results(results: &Results) -> Result<Vec<Figure>> {
             Some((id.name.clone(), point(intensity, m, Some(Measurement::gflops))?))
         };
         let lines = lines(records.iter().filter_map(dot));
-        figures.push(plot::roofline(peaks, &lines[..lines.len().min(plot::MOST_LINES)])?);
+        figures.push(plot::roofline(
+            peaks,
+            &lines[..lines.len().min(plot::MOST_LINES)],
+            "The work is as declared, and the peaks are measured.",
+        )?);
     }
     // Of many rows, only those whose samples have a shape that is worth a look get a histogram.
     let odd = [Warning::Drifting, Warning::TwoModes, Warning::Noisy];

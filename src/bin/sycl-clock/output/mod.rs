@@ -9,6 +9,8 @@ mod google;
 pub mod header;
 mod id_columns;
 mod idle;
+pub mod inspect;
+mod kernels;
 pub mod names;
 mod page;
 mod plot;
@@ -20,5 +22,6 @@ mod table;
 pub mod timeline;
 mod winners;
 
-pub use document::{Document, say};
+pub use crate::text::say;
+pub use document::Document;
 pub use table::{Cell, Table, name_of};

@@ -24,8 +24,25 @@ pub struct ShortNames(HashMap<String, Option<String>>);
 
 impl ShortNames {
     pub fn of(rows: &[Row]) -> Self {
-        let short = shorten(rows.iter().filter(|row| row.details.demangled).map(|row| &*row.name));
-        Self(rows.iter().map(|row| (row.name.clone(), short.get(&row.name).cloned())).collect())
+        Self::of_names(rows.iter().map(|row| (&*row.name, row.details.demangled)))
+    }
+
+    /// Each name comes with whether it is that of a C++ type.
+    pub fn of_names<'a>(names: impl Iterator<Item = (&'a str, bool)> + Clone) -> Self {
+        let short = shorten(names.clone().filter(|name| name.1).map(|name| name.0));
+        Self(names.map(|(name, _)| (name.into(), short.get(name).cloned())).collect())
+    }
+
+    /// Tells whether a filter may choose a name, while the others are not known. Among those it can
+    /// get a longer form, or a word that tells it apart.
+    pub fn may_choose(name: &str, is_type: bool, filter: &Regex) -> bool {
+        let text = filter.as_str();
+        let (printed, hint) =
+            text.strip_suffix(')').and_then(|it| it.rsplit_once(" (")).unwrap_or((text, ""));
+        let has_form =
+            || (0..=MOST_DEPTH).any(|depth| cut(&form(&unwrapped(name), depth)) == printed);
+        !Self::choose(&[Self::of_names([(name, is_type)].into_iter())], filter).is_empty()
+            || (is_type && (hint.starts_with("no. ") || name.contains(hint)) && has_form())
     }
 
     fn short(&self, name: &str) -> Option<&str> {

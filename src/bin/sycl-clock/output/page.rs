@@ -25,15 +25,17 @@ pub struct Content<'a> {
     pub facts: &'a [(&'a str, String)],
     pub findings: &'a [String],
     pub tables: Vec<Table>,
+    pub listings: &'a [(String, String)],
     pub notes: &'a [String],
     pub leads_with_figures: bool,
 }
 
 pub fn render(content: &Content, figures: &[Figure]) -> String {
-    let Content { title, facts, findings, tables, notes, leads_with_figures } = content;
+    let Content { title, facts, findings, tables, listings, notes, leads_with_figures } = content;
     let tables = html! {
         @for one in tables { (table(one)) }
         ul { @for note in *notes { li { (plain_text(note)) } } }
+        @for (title, code) in *listings { details { summary { (plain_text(title)) } pre { (code) } } }
     };
     let figures = html! {
         @for (section, figures) in &figures.iter().chunk_by(|figure| &figure.section) {

@@ -284,7 +284,7 @@ pub fn history(name: &str, lines: &[Line]) -> Result<Figure> {
     dots(["History", name], [x, value_axis("time", lines)], lines, true, &[])
 }
 
-pub fn roofline(peaks: Peaks, lines: &[Line]) -> Result<Figure> {
+pub fn roofline(peaks: Peaks, lines: &[Line], source: &str) -> Result<Figure> {
     let Peaks { gflops, gigabytes_per_second: bandwidth, .. } = peaks;
     let points = || {
         lines
@@ -304,10 +304,10 @@ pub fn roofline(peaks: Peaks, lines: &[Line]) -> Result<Figure> {
     let y = Axis::over("GFLOP/s", number, points().chain(roof).map(|point| point.1));
     let hint = match lines {
         [] => "A benchmark that declares both flops and bytes appears here.",
-        _ => "A point above the roof works from a cache.",
+        _ => "A point above the roof works from a cache, or with matrix units.",
     };
     let caption = format!(
-        "Measured peaks: {} GFLOP/s in f32, and {} GB/s. {hint}",
+        "{source} The peaks are {} GFLOP/s in f32, and {} GB/s. {hint}",
         number(gflops),
         number(bandwidth)
     );

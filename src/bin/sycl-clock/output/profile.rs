@@ -2,6 +2,7 @@
 
 use super::{
     Cell, Document, Table, findings, idle,
+    kernels::{self, count},
     names::{self, ShortNames},
     shares, timeline,
 };
@@ -24,6 +25,7 @@ pub fn document(profile: &Profile, wanted: Rows) -> Document<'_> {
     tables.extend(
         branches.iter().any(|branch| branch.row.depth > 0).then(|| tree(&branches, &names, top)),
     );
+    tables.extend(kernels::tables(&counted(&rows, &names)));
     tables.push(totals(profile));
     tables.extend(idle.iter().flat_map(|idle| idle::tables(idle, &names)));
     let findings =
@@ -45,10 +47,21 @@ pub fn document(profile: &Profile, wanted: Rows) -> Document<'_> {
         text: is_plain.then(|| profile.to_string()),
         figures: Box::new(move || {
             let timeline = timeline::figure(profile.processes(), &rows, &names);
-            Ok([shares::figure(&summary, &rows, &names)].into_iter().chain(timeline).collect())
+            let roofline = kernels::roofline(&counted(&rows, &names), None)?;
+            Ok([shares::figure(&summary, &rows, &names)]
+                .into_iter()
+                .chain(roofline)
+                .chain(timeline)
+                .collect())
         }),
         ..Document::new("Profile", json)
     }
+}
+
+fn counted<'a>(rows: &'a [Row], names: &ShortNames) -> Vec<kernels::Counted<'a>> {
+    rows.iter()
+        .filter_map(|row| Some((names.get(&row.name), row.details.counters.as_ref()?)))
+        .collect()
 }
 
 /// A report has the quantiles of each size, and only a saved profile needs the histograms.
@@ -151,11 +164,7 @@ fn flat(profile: &Profile, rows: &[Row], names: &ShortNames, top: usize, splits:
             ("% imbalance", spread.map_or(Cell::Empty, |spread| Cell::Number(spread.percent))),
             ("slowest process", slowest.map_or(Cell::Empty, Cell::text)),
         ];
-        table.row(
-            cells
-                .into_iter()
-                .chain(details(row).into_iter().filter(|_| summary.host_costs.is_some())),
-        );
+        table.row(cells.into_iter().chain(details(row).filter(|_| summary.host_costs.is_some())));
         if index >= top {
             table.spare_row();
         }
@@ -172,10 +181,8 @@ fn source(details: &Details) -> Cell {
     Cell::Short(short, whole.clone())
 }
 
-fn details(Row { times, details, .. }: &Row) -> [(&'static str, Cell); 7] {
+fn details(Row { times, details, .. }: &Row) -> impl Iterator<Item = (&'static str, Cell)> {
     let Details { global_range, local_range, .. } = details;
-    let count =
-        |count: Option<u64>| count.filter(|&count| count > 0).map_or(Cell::Empty, Cell::Count);
     let rate = details.timed_bytes.filter(|_| times.total_seconds > 0.0);
     let sides = |range: &Vec<u64>| range.iter().join("x");
     let range = global_range.as_ref().map(|global| {
@@ -201,6 +208,8 @@ fn details(Row { times, details, .. }: &Row) -> [(&'static str, Cell); 7] {
         ("untimed", count(Some(times.untimed_calls))),
         ("exact", if details.exact { Cell::flag(true) } else { Cell::Empty }),
     ]
+    .into_iter()
+    .chain(kernels::resources(&details.resources))
 }
 
 /// It prints the `top` longest rows. A region counts with the longest of its own time and the

@@ -3,7 +3,7 @@
 use super::{
     Cell, Document, Table,
     figures::{self, RATES},
-    google, id_columns, names, provenance,
+    google, id_columns, kernels, names, provenance,
     table::name_of,
     winners,
 };
@@ -153,7 +153,9 @@ pub fn document(results: &Results) -> Result<Document<'_>> {
 
     let mut document = Document::new("Benchmarks", serde_json::to_value(results)?);
     document.tables.push(table);
-    document.tables.extend(commands(&results.results));
+    // A tuning has too many rows for their commands to be read.
+    document.tables.extend(commands(&results.results).filter(|_| results.best.is_none()));
+    document.tables.extend(kernels::tables(&counted(results)));
     document.tables.extend(winners::table(results, &OWN));
     // In a tuning, those that were dropped have few samples on purpose, and need no advice.
     let advised =
@@ -164,14 +166,35 @@ pub fn document(results: &Results) -> Result<Document<'_>> {
     document.notes.extend(results.partial.then(|| CUT_SHORT.to_owned()));
     document.page_tables.push(provenance::table([("", &results.provenance)]));
     document.google = Some(Box::new(|| google::json(results)));
-    document.figures = Box::new(|| figures::of_results(results));
+    document.figures = Box::new(|| {
+        let roofline = kernels::roofline(&counted(results), results.peaks)?;
+        Ok(roofline.into_iter().chain(figures::of_results(results)?).collect())
+    });
     Ok(document)
 }
 
-/// Lists the commands of the benchmarks whose calls submit several, or that spill.
+/// A kernel goes by its benchmark's name, unless that has several.
+fn counted(results: &Results) -> Vec<kernels::Counted<'_>> {
+    let mut counted = Vec::new();
+    for Record { id, measurement, .. } in &results.results {
+        let commands = measurement
+            .commands
+            .iter()
+            .filter_map(|one| Some((&*one.name, one.counters.as_ref()?)));
+        let short = names::shorten(commands.clone().map(|one| one.0));
+        let title =
+            |name| if short.len() > 1 { format!("{id}: {}", short[name]) } else { id.to_string() };
+        counted.extend(commands.map(|(name, counters)| (title(name), counters)));
+    }
+    counted
+}
+
+/// Lists the commands of the benchmarks whose calls submit several, that spill, or that ran on a GPU.
 fn commands(records: &[Record]) -> Option<Table> {
-    let is_plain =
-        |commands: &[Command]| matches!(commands, [] | [Command { count: 1, spill_bytes: 0, .. }]);
+    let is_plain = |commands: &[Command]| match commands {
+        [Command { count: 1, spill_bytes: 0, resources, .. }] => resources.simd_width.is_none(),
+        _ => commands.is_empty(),
+    };
     let listed =
         records.iter().filter(|record| !is_plain(&record.measurement.commands)).collect_vec();
     let all = || {
@@ -181,17 +204,25 @@ fn commands(records: &[Record]) -> Option<Table> {
     };
     let short = names::shorten(all().map(|(_, command)| &*command.name));
     let mut table = Table::titled("Commands of one call");
-    for (record, Command { name, count, share, on_other_queue, spill_bytes, .. }) in all() {
+    for (
+        record,
+        Command {
+            name, count, share, on_other_queue, spill_bytes, private_bytes, resources, ..
+        },
+    ) in all()
+    {
         let percent =
             share.map(|share| Cell::Shown(format!("{:.1}", 100.0 * share), 100.0 * share));
-        table.row([
+        let cells = [
             ("benchmark", Cell::text(&record.id)),
             ("command", Cell::Short(short[name].clone(), name.clone())),
             ("count", Cell::Count((*count).into())),
             ("share %", percent.unwrap_or(Cell::Empty)),
             ("other queue", if *on_other_queue { Cell::flag(true) } else { Cell::Empty }),
-            ("spilled", if *spill_bytes > 0 { Cell::Count(*spill_bytes) } else { Cell::Empty }),
-        ]);
+            ("spilled", kernels::count(Some(*spill_bytes))),
+            ("private", kernels::count(Some(*private_bytes))),
+        ];
+        table.row(cells.into_iter().chain(kernels::resources(resources)));
     }
     (!listed.is_empty()).then_some(table)
 }

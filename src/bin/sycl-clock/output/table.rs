@@ -1,5 +1,6 @@
 //! Tables of typed cells, in which users' text stays text in every format.
 
+use crate::text::plain_lines;
 use anyhow::Result;
 use comfy_table::{CellAlignment, Color, ContentArrangement, LineStyle, TableStyle, presets};
 use itertools::Itertools;
@@ -96,11 +97,6 @@ pub fn name_of(variant: impl Serialize) -> String {
     serde_json::json!(variant).as_str().unwrap_or_default().replace('_', " ")
 }
 
-/// Escapes text as [`plain_text`] does, but for its line feeds.
-pub fn plain_lines(text: &str) -> String {
-    text.split('\n').map(plain_text).join("\n")
-}
-
 pub fn markdown_text(text: &str) -> String {
     let text = plain_text(text);
     let padded = iter::once(' ').chain(text.chars()).chain([' ']);
@@ -127,6 +123,8 @@ pub struct Table {
     pub(super) when_short: String,
     /// The columns with which further parts begin, and the titles of those.
     parts: Vec<(&'static str, &'static str)>,
+    /// The columns after the first that every part repeats.
+    further_keys: usize,
     sideways: bool,
     /// Whether the order of the rows means something, so that a page must not sort them.
     pub(super) keeps_order: bool,
@@ -163,6 +161,11 @@ impl Table {
         self
     }
 
+    /// Has the parts repeat so many of the first columns.
+    pub fn keyed_by(self, columns: usize) -> Self {
+        Self { further_keys: columns - 1, ..self }
+    }
+
     /// The tables that people see.
     pub(super) fn parts(&self) -> Vec<Self> {
         let later = self
@@ -184,7 +187,10 @@ impl Table {
                 {
                     part.spare.extend(self.spare.contains(&index).then_some(part.rows.len()));
                     part.rows.push(
-                        row.clone().into_iter().filter(|it| it.0 == 0 || is_own(&it.0)).collect(),
+                        row.clone()
+                            .into_iter()
+                            .filter(|it| it.0 <= self.further_keys || is_own(&it.0))
+                            .collect(),
                     );
                 }
             }

@@ -28,6 +28,7 @@ const TIMEOUT_IN_BUDGETS: u32 = 4;
 pub struct Worker {
     library: PathBuf,
     device: Option<String>,
+    reads_counters: bool,
     timeout: Duration,
     process: Option<Process>,
     pub names: Vec<String>,
@@ -40,6 +41,7 @@ impl Worker {
             library,
             device: args.choice.device.clone(),
             timeout: args.timeout.unwrap_or(PATIENCE.saturating_add(sampling)),
+            reads_counters: args.effort.reads_counters,
             process: None,
             names: Vec::new(),
         };
@@ -52,7 +54,8 @@ impl Worker {
     }
 
     fn spawn(&mut self) -> Result<Process> {
-        let mut process = Process::spawn(&self.library, self.device.as_deref())?;
+        let mut process =
+            Process::spawn(&self.library, self.device.as_deref(), self.reads_counters)?;
         match process.reply(&mut PATIENCE.max(self.timeout)) {
             Ok(Some(Reply::Ready(names))) => self.names = names,
             Err(Halt::Failed(why)) => bail!("cannot start the benchmarks: {why}"),

@@ -46,10 +46,13 @@ pub struct Process {
 }
 
 impl Process {
-    pub fn spawn(library: &Path, device: Option<&str>) -> Result<Self> {
+    pub fn spawn(library: &Path, device: Option<&str>, reads_counters: bool) -> Result<Self> {
         let (socket, theirs) = UnixStream::pair()?;
         let mut command = Command::new(env::current_exe()?);
         command.arg("worker").arg(library).args(device.map(|name| format!("--device={name}")));
+        if reads_counters {
+            sycl_clock::private::offer_metrics(&mut command);
+        }
         // On an Iris Xe the runtime would batch the commands of a file's own queues, which hides them.
         const IMMEDIATE: &str = "UR_L0_USE_IMMEDIATE_COMMANDLISTS";
         command.env(IMMEDIATE, env::var_os(IMMEDIATE).unwrap_or("1".into()));

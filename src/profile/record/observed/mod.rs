@@ -1,5 +1,6 @@
 //! Profiles other processes, from the records that the observer writes in them.
 
+mod counting;
 mod kokkos;
 mod observation;
 mod process;

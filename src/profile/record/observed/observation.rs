@@ -13,6 +13,7 @@ use crate::{
         device::Device,
         floor,
         install::Installed,
+        metrics,
         source::Sources,
     },
     profile::{Process, Profile, record::settings::RANKS},
@@ -54,6 +55,13 @@ impl Observation {
         let inbox = Inbox::new().map_err(|cause| Error::file(&env::temp_dir(), cause))?;
         let notes = installed.observe(command, inbox.path()).into_iter().map_into().collect();
         command.env("SYCL_CLOCK_OBSERVER_VARIABLES", RANKS.join(" ") + " ");
+        const PLANS: &str = "SYCL_CLOCK_OBSERVER_COUNTERS";
+        command.env_remove(PLANS);
+        if choice.counters.is_some() {
+            command
+                .env(PLANS, String::from_iter(metrics::plans().into_iter().map(|it| it.1 + "\n")));
+            metrics::offer_metrics(command);
+        }
         let words = iter::once(command.get_program()).chain(command.get_args());
         let taken = Taken {
             command: words.map(|word| word.to_string_lossy().into()).collect(),

@@ -1,6 +1,7 @@
 //! Takes in the records of one process.
 
 use super::{
+    counting::Counting,
     regions::{Regions, thread},
     sweep::{State, Sweep},
     tally::Tally,
@@ -13,7 +14,7 @@ use crate::{
         commands::{Command, Commands},
         device::Device,
         names::Kernel,
-        record::{Cost, Ran, Record, Spent, Submitted, Work},
+        record::{Answer, Cost, Question, Ran, Record, Spent, Submitted, Work},
         source::Stack,
     },
     profile::{
@@ -33,6 +34,8 @@ pub struct Noted {
     /// The node of the region that it was submitted in.
     parent: usize,
     is_left_out: bool,
+    /// If its counters are read, which changes its time, this is its id.
+    counted: Option<u64>,
     /// Where its submission is in the trace.
     span: Option<usize>,
 }
@@ -44,6 +47,8 @@ struct Caller {
     latest: (Noted, Work),
     /// Whether it has submitted anything since its last wait.
     is_ahead: bool,
+    /// Whether its next launch has its counters read.
+    is_counting: bool,
     /// When its last call of the driver returned.
     returned: i64,
 }
@@ -79,10 +84,17 @@ pub struct Observed {
     lanes: HashMap<(u32, u64), usize>,
     callers: HashMap<u32, Caller>,
     has_launched: bool,
+    pub(super) counting: Counting,
+    /// The answer that the process waits for, after the serial number of its question.
+    answer: Option<(u64, Answer)>,
+    /// The launches whose counters were read, and that are in their rows.
+    pub(super) counted: BTreeSet<u64>,
+    /// The least time that the host has needed for a launch.
+    pub(super) launch: Option<i64>,
     skip_first: u64,
-    /// The calls of each kernel that have been skipped so far.
-    skipped: HashMap<Arc<str>, u64>,
-    /// The same, by the node of the region that they were in.
+    /// The calls of each kernel that have been submitted so far, and those that have been skipped.
+    skipped: HashMap<Arc<str>, [u64; 2]>,
+    /// The skipped calls, by the node of the region that they were in.
     pub(super) skipped_in: BTreeMap<usize, u64>,
     /// The commands that do not count.
     pub(super) left_out: u64,
@@ -96,11 +108,14 @@ impl Observed {
         let (rank, began_ns, exited_ns, read_ns, lost, pid, program, notes) = Default::default();
         let (costs, idle, sweep, devices, kernels, stacks, commands, tallies) = Default::default();
         let (lanes, callers, has_launched, skipped, skipped_in, left_out) = Default::default();
+        let (mut counting, answer, counted, launch): (Counting, _, _, _) = Default::default();
+        counting.chooser = choice.counters.clone();
         #[rustfmt::skip]
         let mut observed = Self {
             rank, began_ns, exited_ns, read_ns, lost, pid, program, notes, costs, idle, sweep,
             ledger, regions, window, devices, kernels, stacks, commands, tallies, lanes, callers,
-            has_launched, skip_first: choice.skip_first, skipped, skipped_in, left_out,
+            has_launched, skip_first: choice.skip_first, skipped, skipped_in, left_out, counting,
+            answer, counted, launch,
         };
         observed.follow_window(0);
         observed
@@ -110,6 +125,7 @@ impl Observed {
         if !channel.drain(|record| self.take(record)) {
             self.ledger.remark("records were damaged, so calls are missing");
         }
+        self.answer.take().into_iter().for_each(|(serial, answer)| channel.answer(serial, answer));
         (self.lost, self.read_ns) = (channel.lost(), now_ns());
     }
 
@@ -155,9 +171,18 @@ impl Observed {
                     self.switch(Switch::InRegion(false), at);
                 }
             }
-            Record::Counting(counting) => {
-                let at = self.advance(counting.at_ns);
-                self.switch(Switch::Paused(counting.is_paused != 0), at);
+            Record::Pause(pause) => {
+                let at = self.advance(pause.at_ns);
+                self.switch(Switch::Paused(pause.is_paused != 0), at);
+            }
+            Record::Question(question) => self.question(&question),
+            Record::Counted(counted, metrics) => {
+                self.kernels
+                    .get(&counted.kernel)
+                    .inspect(|it| self.counting.add(it, &text(metrics)));
+                let [start, end] =
+                    [counted.began_ns, counted.ended_ns].map(|ns| ns - self.began_ns);
+                self.sweep.add(State::RunningLeftOut, start, end);
             }
             Record::Spent(spent) => self.spent(&spent),
             Record::Note(note) => drop(self.notes.insert(text(note).into())),
@@ -188,14 +213,32 @@ impl Observed {
         }
     }
 
+    fn question(&mut self, question: &Question) {
+        self.advance(question.at_ns);
+        let is_due = self.window.is_open() && self.regions.admits(question.thread);
+        let answer = self.kernels.get(&question.work.kernel).map_or(Answer::Never, |kernel| {
+            let launches = self.skipped.get(&kernel.name).map_or(0, |launches| launches[0]);
+            self.counting.answer(question, kernel, is_due && launches >= self.skip_first)
+        });
+        self.callers.entry(question.thread).or_default().is_counting =
+            answer.repr >= Answer::Count.repr;
+        self.answer = Some((question.serial, answer));
+    }
+
     fn submitted(&mut self, submitted: &Submitted) {
         self.advance(submitted.at_ns);
+        if let Some(kernel) =
+            self.kernels.get(&submitted.work.kernel).filter(|_| self.skip_first > 0)
+        {
+            self.skipped.entry(kernel.name.clone()).or_default()[0] += 1;
+        }
+        let caller = self.callers.entry(submitted.thread).or_default();
         let noted = Noted {
+            counted: std::mem::take(&mut caller.is_counting).then_some(submitted.id),
             parent: self.ledger.innermost(thread(submitted.thread)),
             is_left_out: !self.window.is_open() || !self.regions.admits(submitted.thread),
             span: None,
         };
-        let caller = self.callers.entry(submitted.thread).or_default();
         (caller.latest, caller.is_ahead) = ((noted, submitted.work), true);
         self.has_launched |= submitted.work.is_launch();
         if let Some(oldest) = self.commands.submitted(submitted, noted) {
@@ -234,6 +277,9 @@ impl Observed {
     fn submitting(&mut self, spent: &Spent, noted: Noted, work: &Work, [start, end]: [i64; 2]) {
         let state = if work.is_launch() { State::Launching } else { State::Copying };
         self.sweep.add(state, start, end);
+        if work.is_launch() && noted.counted.is_none() && end > start {
+            self.launch = Some(self.launch.unwrap_or(i64::MAX).min(end - start));
+        }
         if noted.is_left_out || !self.ledger.trace.is_on() || self.is_instrument(work) {
             return;
         }
@@ -271,16 +317,22 @@ impl Observed {
     /// Counts a call of a kernel among its first, and tells whether it is one of those.
     fn skips(&mut self, work: &Work) -> bool {
         let kernel = self.kernels.get(&work.kernel).filter(|_| self.skip_first > 0);
-        let skipped = kernel.map(|kernel| self.skipped.entry(kernel.name.clone()).or_default());
+        let skipped =
+            kernel.map(|kernel| &mut self.skipped.entry(kernel.name.clone()).or_default()[1]);
         skipped.filter(|skipped| **skipped < self.skip_first).map(|it| *it += 1).is_some()
     }
 
     /// Counts a command, with the record of its time or the reason why it has none.
     pub(super) fn count(&mut self, command: &Command<Noted>, ran: Result<&Ran, &str>) {
-        let Command { noted: Noted { parent, is_left_out, span }, work, .. } = command;
-        if self.is_instrument(work) {
+        let Command { noted: Noted { parent, is_left_out, counted, span }, work, .. } = command;
+        // CUPTI runs a kernel several times to count it, with copies in between.
+        if self.is_instrument(work)
+            || counted.is_some_and(|id| !work.is_launch() || !self.counted.insert(id))
+        {
             return;
         }
+        let Ran { device, queue, .. } = ran.copied().unwrap_or_default();
+        let ran = ran.and_then(|ran| counted.map_or(Ok(ran), |_| Err("its counters were read")));
         let placed = ran.map_err(String::from).and_then(|ran| self.place(command, ran));
         if self.skips(work) | *is_left_out {
             *self.skipped_in.entry(*parent).or_default() += u64::from(!*is_left_out);
@@ -291,13 +343,18 @@ impl Observed {
         }
         let placed =
             placed.map_err(|why| self.ledger.remark(&format!("a call went untimed: {why}")));
-        let (node, Ran { device, queue, .. }) =
-            (self.node_of(*parent, work), ran.copied().unwrap_or_default());
+        let node = self.node_of(*parent, work);
         let row = &self.ledger.tree.nodes[node].row;
         let tally = self.tallies.entry((node, device)).or_insert_with(|| Tally::new(*parent, row));
-        tally.add(work, self.kernels.get(&work.kernel), placed.ok().map(|placed| placed.ns));
+        let on = self.devices.get(&device).map(|(device, _)| device);
+        tally.add(work, self.kernels.get(&work.kernel), on, placed.ok().map(|placed| placed.ns));
         let submitted = command.submitted_ns - self.began_ns;
-        let Ok(placed) = placed else { return self.sweep.add_untimed(submitted.max(0)) };
+        let Ok(placed) = placed else {
+            if counted.is_none() {
+                self.sweep.add_untimed(submitted.max(0));
+            }
+            return;
+        };
         // Queues are numbered only while the trace has room, so that their number is bounded.
         let (known, has_room) = (self.lanes.len(), self.ledger.trace.has_room(*span));
         let lane = if has_room { *self.lanes.entry((device, queue)).or_insert(known) } else { 0 };

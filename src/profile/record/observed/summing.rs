@@ -2,7 +2,12 @@
 
 use super::{kokkos, process::Observed, tally::Tally};
 use crate::{
-    observer::{device::Device, record::Outcome, source::Sources},
+    observer::{
+        device::Device,
+        metrics::NOT_ON_OPENCL,
+        record::{Api, Outcome},
+        source::Sources,
+    },
     profile::{
         Cause, Gap, Idle, Kind, Process, Row, model::times::seconds, record::settings::process_name,
     },
@@ -70,6 +75,10 @@ impl Observed {
         self.regions.close_dispatches(&mut self.ledger, now);
         let used = self.tallies.keys().filter_map(|(_, id)| Some((*id, &self.devices.get(id)?.0)));
         let used: BTreeMap<_, _> = used.collect();
+        if self.counting.chooser.is_some() && used.values().any(|device| device.api == Api::OpenCl)
+        {
+            self.notes.insert(NOT_ON_OPENCL.into());
+        }
         self.ledger.hardware = used.values().map(|device| device.hardware()).dedup().collect();
         let floors =
             used.into_iter().filter_map(|(id, device)| Some((id, (summing.floor_of)(device)?)));
@@ -78,6 +87,9 @@ impl Observed {
         for tally in self.tallies.values_mut() {
             let stacks = self.stacks.get(&*tally.row.name);
             tally.row.details.source = stacks.and_then(|stacks| summing.sources.of(stacks));
+            let (details, launch_ns) = (&mut tally.row.details, self.launch.unwrap_or(0) as f64);
+            details.counters =
+                self.counting.counters(&tally.row.name, &details.resources, launch_ns);
         }
         self.merge_tallies();
 

@@ -1,7 +1,7 @@
 //! A *tally* sums the calls of one row on one device, until that device's floor is known.
 
 use crate::{
-    observer::{names::Kernel, record::Work},
+    observer::{device::Device, names::Kernel, record::Work},
     profile::{Details, Row, Times},
 };
 
@@ -24,7 +24,13 @@ impl Tally {
         Self { parent, row: Row::new(of.name.clone(), of.kind), spans, latest, size }
     }
 
-    pub fn add(&mut self, work: &Work, kernel: Option<&Kernel>, ns: Option<i64>) {
+    pub fn add(
+        &mut self,
+        work: &Work,
+        kernel: Option<&Kernel>,
+        device: Option<&Device>,
+        ns: Option<i64>,
+    ) {
         // A launch like the one before it adds no detail.
         if *work != self.latest || work.bytes > 0 {
             let ([global_range, local_range], bytes) =
@@ -38,6 +44,10 @@ impl Tally {
                 local_range,
                 private_bytes: kernel.and_then(|kernel| kernel.private_bytes),
                 spill_bytes: kernel.and_then(|kernel| kernel.spill_bytes),
+                resources: kernel
+                    .zip(device)
+                    .map(|(it, on)| on.with_occupancy(it.resources, work))
+                    .unwrap_or_default(),
                 ..Details::default()
             };
             match self.row.times.calls {

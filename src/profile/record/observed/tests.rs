@@ -20,9 +20,34 @@ fn process(tick_ns: f64, bits: u32) -> Observed {
 
 fn choosing(choice: &Choice, tick_ns: f64, bits: u32) -> Observed {
     let mut observed = Observed::new(100, choice, Window::new(choice, 0));
-    observed.take(Record::Device(Device { tick_ns, id: 1, bits, api: Api::Cuda }, b"card"));
+    observed.take(Record::Device(
+        Device {
+            tick_ns,
+            id: 1,
+            bits,
+            api: Api::Cuda,
+            core: Core {
+                work_items: 2048,
+                work_groups: 32,
+                registers: 65_536,
+                local_bytes: 233_472,
+                reserved_bytes: 1024,
+            },
+        },
+        b"card",
+    ));
     for (id, symbol) in [(1, &b"_Z5firstIfEvPT_"[..]), (2, b"second")] {
-        observed.take(Record::Kernel(Kernel { id, private_bytes: -1, spill_bytes: -1 }, symbol));
+        observed.take(Record::Kernel(
+            Kernel {
+                id,
+                private_bytes: -1,
+                spill_bytes: -1,
+                local_bytes: 16_384,
+                registers: 72,
+                simd_width: 32,
+            },
+            symbol,
+        ));
     }
     observed
 }
@@ -285,7 +310,7 @@ fn each_way_to_choose_counts_the_same_calls_and_only_their_time() {
         (0..3).for_each(|_| script.kernel(9_000));
         script.push("solve, op_id = 7", 2);
         if is_paused {
-            script.observed.take(Record::Counting(Counting { at_ns: script.now, is_paused: 0 }));
+            script.observed.take(Record::Pause(Pause { at_ns: script.now, is_paused: 0 }));
         }
         (0..5).for_each(|_| script.kernel(100));
         if is_paused {
@@ -316,6 +341,24 @@ fn the_median_ignores_a_warm_up_and_skipping_leaves_it_out() {
         assert_eq!(
             (times.calls, us(times.median_seconds), us(times.p99_seconds)),
             (calls, 99.4, p99_us)
+        );
+    }
+}
+
+#[test]
+fn an_nvidia_gpus_occupancy_follows_from_the_work_group_and_the_kernels_resources() {
+    use crate::Limiter::*;
+    // A core has registers for 28 warps of this kernel, and local memory for 13 of its work-groups.
+    for (items, warps, limiter) in
+        [(256, 24, Registers), (128, 28, Registers), (32, 13, LocalMemory)]
+    {
+        let mut script = Script::new(Choice::default());
+        let ran = script.run(Work { local: [items, 1, 1], ..launch(2) }, 10);
+        script.observed.take(Record::Ran(ran));
+        let resources = finish(script.observed).tree[0].details.resources;
+        assert_eq!(
+            (resources.occupancy, resources.limited_by),
+            (Some(f64::from(warps) / 64.0), Some(limiter))
         );
     }
 }

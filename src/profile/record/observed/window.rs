@@ -1,5 +1,6 @@
 //! Which stretches of a process's time count.
 
+use super::counting::Chooser;
 use std::time::Duration;
 
 /// What the user has chosen to count. By default that is everything.
@@ -15,6 +16,8 @@ pub struct Choice {
     pub skip_first: u64,
     /// If there are any, only what is submitted within a region of one of these names counts.
     pub regions: Vec<String>,
+    /// The kernels whose hardware counters are read.
+    pub counters: Option<Chooser>,
 }
 
 #[derive(Clone, Copy)]

@@ -42,7 +42,7 @@ pub fn run(mut args: args::Tune) -> Result<Status> {
     }
 
     status::catch_interrupts()?;
-    let recipe = Recipe { files: args.files.clone(), flags: benchmarks.compiler_flags() };
+    let recipe = Recipe { files: args.files.clone(), flags: benchmarks.flags.all() };
     let mut variants = Variants::new(recipe.clone(), benchmarks, &macros);
     let (preset_macros, built) = variants.build_preset(&all_variants)?;
     let provenance = provenance::of_build(&recipe, &recipe.flags, built);

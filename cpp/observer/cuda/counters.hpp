@@ -1,0 +1,17 @@
+// Reads the hardware's counters for one launch, with CUPTI's range profiler. That runs the kernel
+// as often as the metrics need, and restores the memory before each time.
+#pragma once
+
+#include "../channel.hpp"
+#include "cupti.hpp"
+
+namespace sycl_clock::observer::cuda {
+
+// These two surround the call that launches a kernel. Meanwhile no other thread launches one.
+void before_launch(const Cupti& cupti, CUcontext context, const Work& work);
+void after_launch();
+
+// The streams that are being captured into graphs. The profiler's own calls would end a capture.
+inline std::atomic<int> captures{0};
+
+}  // namespace sycl_clock::observer::cuda
