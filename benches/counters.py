@@ -1,6 +1,6 @@
 """Sets `sycl-clock profile --counters` beside Nsight Compute, on an NVIDIA GPU.
 
-Both count the second launch of each kernel of benches/bounds.cpp, with the caches and the clocks
+Both count each kernel of benches/bounds.cpp from its second launch on, with the caches and the clocks
 left as they are. They take turns, and a figure is the median over the rounds.
 """
 
@@ -49,7 +49,7 @@ def ours(options: argparse.Namespace) -> tuple[Figures, dict[str, dict[str, str]
             sys.exit(f"{kernel} has no counters: {report['notes']}")
         counters = found[kernel] = details["counters"]
         figures[kernel, "bytes"] = counters["bytes_read"] + counters["bytes_written"]
-        figures[kernel, "operations"] = counters["operations"]["fp32"]
+        figures[kernel, "operations"] = counters["operations"].get("fp32", 0)
         figures[kernel, "occupancy"] = counters["occupancy"]
         figures[kernel, "allowed occupancy"] = details["occupancy"]
     return figures, found, done.stdout

@@ -33,6 +33,7 @@ std::vector<std::string> split(std::string_view text, char ending) {
 
 // The value is written as its bits, since the program's locale would change its digits.
 std::string metric_line(std::string_view name, double value) {
+  log(std::string(name) + " is " + std::to_string(value));
   std::uint64_t bits = 0;
   std::memcpy(&bits, &value, sizeof bits);
   return std::string(name) + ' ' + std::to_string(bits) + '\n';

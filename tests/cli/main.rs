@@ -3,6 +3,7 @@
 mod axes;
 mod compare;
 mod gate;
+mod inspect;
 mod losing;
 mod misleading;
 mod observed;

@@ -115,6 +115,21 @@ fn the_ranges_of_nvtx_and_the_tasks_of_itt_are_regions() {
 }
 
 #[test]
+fn a_device_without_counters_says_so_and_keeps_its_times() {
+    let (outcome, profile) = watch(&["--counters"], &[*PROGRAM, "memory"]);
+    let kernel = row(&profile, "add_index");
+    assert!(outcome.exits(0).stderr.contains("no counters are read, since"));
+    assert_eq!((kernel.times.untimed_calls, kernel.details.counters), (0, None));
+    let json = Outcome::of(&mut crate::awkward(&["--counters", "--filter=short", "--format=json"]))
+        .exits(0)
+        .json();
+    assert!(
+        json["results"][0]["unseen"].to_string().contains("no counters are read, since"),
+        "{json}"
+    );
+}
+
+#[test]
 fn a_table_is_cut_to_its_longest_rows_and_can_be_split_by_size() {
     let lines = |options: &[&str]| {
         let printed = sycl_clock(&[&["report", SAVED], options].concat()).exits(0).stdout;

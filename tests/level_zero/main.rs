@@ -4,6 +4,7 @@
 mod cards;
 #[path = "../support/child.rs"]
 mod child;
+mod counters;
 
 use serde_json::Value;
 use std::{env, process::Command, time::Duration};

@@ -74,7 +74,13 @@ void on_command(Action action, const CUpti_CallbackData& call) {
     channel().write(Tag::Submitted, Submitted{call.correlationId, began_ns, work, this_thread()});
     return;
   }
-  after_launch();
+  if (after_launch()) {
+    // A counted launch's record never ends, and would keep those in its buffer back. The device is
+    // idle now, so none of them is cut short.
+    is_inside = false;
+    watching.load()->cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    is_inside = true;
+  }
   channel().spent(static_cast<std::int64_t>(*call.correlationData), Cost::Submitting,
                   call.correlationId);
   if (added_node || *static_cast<const CUresult*>(call.functionReturnValue) != CUDA_SUCCESS) {

@@ -69,8 +69,12 @@ void make(Config& config, const char* chip, CUcontext context, const std::string
   config.names.clear();
   for (const std::string& wanted : config.wanted) {
     const char* name = wanted.c_str();
-    if (TRY(cuptiProfilerHostConfigAddMetrics, ASKED(CUpti_Profiler_Host_ConfigAddMetrics_Params,
-                                                     config.host, &name, 1)) == CUPTI_SUCCESS) {
+    // After one name that it does not know, CUPTI would refuse every other.
+    if (TRY(cuptiProfilerHostGetMetricProperties,
+            ASKED(CUpti_Profiler_Host_GetMetricProperties_Params, config.host, name)) ==
+        CUPTI_SUCCESS) {
+      MUST(cuptiProfilerHostConfigAddMetrics,
+           ASKED(CUpti_Profiler_Host_ConfigAddMetrics_Params, config.host, &name, 1));
       config.names.push_back(name);
     } else {
       log("this GPU has no metric " + wanted);
@@ -184,10 +188,10 @@ void before_launch(const Cupti& cupti, CUcontext context, const Work& work) {
   launching = own.release();
 }
 
-void after_launch() {
+bool after_launch() {
   const std::unique_ptr<Launching> own(std::exchange(launching, nullptr));
   if (!own || !own->range) {
-    return;
+    return false;
   }
   try {
     const std::string metrics = own->range->stop();
@@ -196,6 +200,7 @@ void after_launch() {
   } catch (const std::runtime_error& error) {
     counting().fail(error.what());
   }
+  return true;
 }
 
 }  // namespace sycl_clock::observer::cuda
@@ -211,7 +216,7 @@ void before_launch(const Cupti& /*cupti*/, CUcontext /*context*/, const Work& /*
   }
 }
 
-void after_launch() {}
+bool after_launch() { return false; }
 
 }  // namespace sycl_clock::observer::cuda
 

@@ -9,7 +9,8 @@ namespace sycl_clock::observer::cuda {
 
 // These two surround the call that launches a kernel. Meanwhile no other thread launches one.
 void before_launch(const Cupti& cupti, CUcontext context, const Work& work);
-void after_launch();
+// Tells whether the launch was counted.
+bool after_launch();
 
 // The streams that are being captured into graphs. The profiler's own calls would end a capture.
 inline std::atomic<int> captures{0};

@@ -63,6 +63,9 @@ impl Details {
                 (other.global_range.clone(), other.local_range.clone());
             self.resources = other.resources;
         }
+        if self.resources == Resources::default() {
+            self.resources = other.resources;
+        }
         (self.demangled, self.exact) =
             (self.demangled || other.demangled, self.exact && other.exact);
         (self.bytes, self.timed_bytes) =

@@ -83,18 +83,24 @@ fn listed<'a>(elf: &object::File<'a>) -> Option<Vec<&'a [u8]>> {
             let [address, length] = bytemuck::cast::<_, [u64; 2]>(*entry);
             // Depending on the linker, the address is filled in already or only as the file loads.
             let address = moved.get(&list.address().checked_add(at)?).copied().unwrap_or(address);
-            let image = match unlinked.get(&at).map(|by| (by.target(), by.addend())) {
+            let (section, address) = match unlinked.get(&at).map(|by| (by.target(), by.addend())) {
                 Some((RelocationTarget::Symbol(index), addend)) => {
                     let symbol = elf.symbol_by_index(index).ok()?;
-                    let section = elf.section_by_index(symbol.section_index()?).ok()?;
-                    section.data_range(symbol.address().checked_add_signed(addend)?, length).ok()?
+                    (symbol.section_index()?, symbol.address().checked_add_signed(addend)?)
                 }
-                _ => elf
-                    .sections()
-                    .filter(|it| it.address() > 0)
-                    .find_map(|it| it.data_range(address, length).ok()?),
+                _ => {
+                    let mut loaded = elf.sections().filter(|section| section.address() > 0);
+                    (
+                        loaded.find(|it| matches!(it.data_range(address, 1), Ok(Some(_))))?.index(),
+                        address,
+                    )
+                }
             };
-            images.push(image?);
+            let section = elf.section_by_index(section).ok()?;
+            let rest =
+                section.data().ok()?.get(address.checked_sub(section.address())? as usize..)?;
+            // The length of a compressed image is that which it unpacks to.
+            images.push(if rest.starts_with(&ZSTD) { rest } else { rest.get(..length as usize)? });
         }
     }
     Some(images)

@@ -18,7 +18,8 @@ struct Progress {
     api: Api,
     /// The work of the first launch that was counted. The others must do the same.
     work: Work,
-    launches: usize,
+    /// The plans before this one are done with.
+    plan: usize,
     values: Values,
 }
 
@@ -42,17 +43,16 @@ impl Counting {
         let new = || Progress {
             api: question.api,
             work: question.work,
-            launches: 0,
+            plan: 0,
             values: Values::default(),
         };
         let progress = self.kernels.entry(kernel.name.clone()).or_insert_with(new);
-        let plans = metrics::plans().into_iter().zip(0..);
-        match plans.filter(|(plan, _)| plan.0 == progress.api).nth(progress.launches) {
+        match metrics::next_plan(progress.api, progress.plan, &progress.values) {
             None => Answer::Never,
             Some(_) if progress.work != question.work => Answer::Later,
-            Some((_, index)) => {
-                progress.launches += 1;
-                Answer { repr: Answer::Count.repr + index }
+            Some(plan) => {
+                progress.plan = plan + 1;
+                Answer { repr: Answer::Count.repr + plan as u8 }
             }
         }
     }

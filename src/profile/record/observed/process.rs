@@ -214,7 +214,8 @@ impl Observed {
     }
 
     fn question(&mut self, question: &Question) {
-        self.advance(question.at_ns);
+        let asked = self.advance(question.at_ns);
+        self.sweep.add(State::RunningLeftOut, asked, now_ns() - self.began_ns);
         let is_due = self.window.is_open() && self.regions.admits(question.thread);
         let answer = self.kernels.get(&question.work.kernel).map_or(Answer::Never, |kernel| {
             let launches = self.skipped.get(&kernel.name).map_or(0, |launches| launches[0]);
@@ -332,7 +333,7 @@ impl Observed {
             return;
         }
         let Ran { device, queue, .. } = ran.copied().unwrap_or_default();
-        let ran = ran.and_then(|ran| counted.map_or(Ok(ran), |_| Err("its counters were read")));
+        let ran = counted.map_or(ran, |_| Err("its counters were read"));
         let placed = ran.map_err(String::from).and_then(|ran| self.place(command, ran));
         if self.skips(work) | *is_left_out {
             *self.skipped_in.entry(*parent).or_default() += u64::from(!*is_left_out);
