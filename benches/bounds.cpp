@@ -1,5 +1,5 @@
 // Five kernels that are slow for different reasons, for benches/counters.py. Each is launched once
-// to warm up and five times more. The program prints a sum of all their results.
+// to warm up and twice more. The program prints a sum of all their results.
 #include <cstdio>
 #include <numeric>
 #include <sycl/sycl.hpp>
@@ -29,7 +29,7 @@ int main() {
       x, x + (kSide * kSide), y, kSide, kSide, kSide, kSide, kSide, kSide, 1, 1, false, false};
   double sum = 0;
   const auto launch = [&](const auto& submit) {
-    for (int call = 0; call < 6; ++call) {
+    for (int call = 0; call < 3; ++call) {
       submit();
     }
     std::vector<float> part(1 << 16);

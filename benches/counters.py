@@ -1,6 +1,6 @@
 """Sets `sycl-clock profile --counters` beside Nsight Compute, on an NVIDIA GPU.
 
-Both count each kernel of benches/bounds.cpp from its second launch on, with the caches and the clocks
+Both count the second launch of each kernel of benches/bounds.cpp, with the caches and the clocks
 left as they are. They take turns, and a figure is the median over the rounds.
 """
 

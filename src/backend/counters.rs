@@ -33,8 +33,7 @@ pub struct Counters {
     /// The floating-point operations of each type: `fp16`, `fp32`, `fp64` and `matrix`. A
     /// multiply-add is two.
     pub operations: BTreeMap<String, u64>,
-    /// Whether those are only upper bounds, as they are on an Intel GPU, and for a kernel that
-    /// was launched too seldom.
+    /// Whether those are only upper bounds, since the device counts instructions of any kind.
     pub operations_are_bounds: bool,
     /// The share of the hardware threads that the kernel did fill, on the cores that it ran on.
     pub occupancy: Option<f64>,

@@ -153,19 +153,15 @@ impl Recorder for Own {
         };
         lock(&HUB).latest_note =
             "no counters are read, since the call launches no kernel of its own".into();
-        let (plans, mut next) =
-            (metrics::plans(), metrics::next_plan(self.api, 0, &Values::default()));
-        while let Some(plan) = next {
+        for (_, plan) in metrics::plans().into_iter().filter(|plan| plan.0 == self.api) {
             let ending = Ending;
-            call(&mut || observer.count(&plans[plan].1))?;
+            call(&mut || observer.count(&plan))?;
             drop(ending);
             let mut hub = lock(&HUB);
             for (id, text) in std::mem::take(&mut hub.counted) {
                 hub.kernel(id)
                     .inspect(|kernel| values.entry(kernel.name.clone()).or_default().add(&text));
             }
-            next =
-                values.values().filter_map(|it| metrics::next_plan(self.api, plan + 1, it)).min();
         }
         let counters = |(name, values)| Some((name, metrics::counters(self.api, &values)?));
         let counted = Counted::from_iter(values.into_iter().filter_map(counters));

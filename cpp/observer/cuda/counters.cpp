@@ -73,13 +73,15 @@ void make(Config& config, const char* chip, CUcontext context, const std::string
     if (TRY(cuptiProfilerHostGetMetricProperties,
             ASKED(CUpti_Profiler_Host_GetMetricProperties_Params, config.host, name)) ==
         CUPTI_SUCCESS) {
-      MUST(cuptiProfilerHostConfigAddMetrics,
-           ASKED(CUpti_Profiler_Host_ConfigAddMetrics_Params, config.host, &name, 1));
       config.names.push_back(name);
     } else {
       log("this GPU has no metric " + wanted);
     }
   }
+  // Metrics that are added one by one each get a run of the kernel, and some then read wrong.
+  MUST(cuptiProfilerHostConfigAddMetrics,
+       ASKED(CUpti_Profiler_Host_ConfigAddMetrics_Params, config.host, config.names.data(),
+             config.names.size()));
   std::vector<std::uint8_t> image(
       MUST(cuptiProfilerHostGetConfigImageSize,
            ASKED(CUpti_Profiler_Host_GetConfigImageSize_Params, config.host))

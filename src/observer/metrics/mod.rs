@@ -15,17 +15,9 @@ pub const NOT_ON_OPENCL: &str =
 
 /// The plans of all APIs, in the form that the observer takes.
 pub fn plans() -> Vec<(Api, String)> {
-    let text = |names: Vec<String>| names.iter().flat_map(|name| [name, " "]).collect();
-    let of_intel = intel::plans().map(|plan| (Api::LevelZero, text(plan)));
-    nvidia::plans().into_iter().map(|plan| (Api::Cuda, text(plan))).chain(of_intel).collect()
-}
-
-/// Gives the index of the next plan that is worth a launch, from `first` on, after those that gave
-/// these values.
-pub fn next_plan(api: Api, first: usize, values: &Values) -> Option<usize> {
-    let plans = plans().into_iter().enumerate().skip(first);
-    let mut own = plans.filter(|(_, plan)| plan.0 == api).map(|(index, _)| index);
-    own.find(|&index| api != Api::Cuda || nvidia::is_needed(index, values))
+    let text = |names: &[String]| names.iter().flat_map(|name| [name, " "]).collect();
+    let of_intel = intel::plans().map(|plan| (Api::LevelZero, text(&plan)));
+    [(Api::Cuda, text(&nvidia::plan()))].into_iter().chain(of_intel).collect()
 }
 
 /// Gives the counters without their diagnosis, if the launch has a time.

@@ -2,37 +2,27 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-/// For each launch that was counted, the values of each metric: one for each tile of the device.
+/// Each metric has a value for each tile of the device.
 #[derive(Clone, Default)]
-pub struct Values(Vec<HashMap<String, Vec<f64>>>);
+pub struct Values(HashMap<String, Vec<f64>>);
 
 impl Values {
-    /// Adds the text of a record.
+    /// Adds the text of a record. Of a metric that two launches have, the first one's stays.
     pub fn add(&mut self, text: &str) {
-        let mut launch = HashMap::<_, Vec<_>>::new();
+        let mut new = HashMap::<_, Vec<_>>::new();
         for (name, bits) in text.lines().filter_map(|line| line.split_once(' ')) {
             let value = bits.parse().map(f64::from_bits).ok().filter(|it| it.is_finite());
-            value.into_iter().for_each(|value| launch.entry(name.into()).or_default().push(value));
+            value.into_iter().for_each(|value| new.entry(name).or_default().push(value));
         }
-        self.0.push(launch);
-    }
-
-    /// Of a metric that several launches have, the first one's count.
-    fn first(&self, name: &str) -> Option<&Vec<f64>> {
-        self.0.iter().find_map(|launch| launch.get(name))
-    }
-
-    /// Gives those of the launch that has a metric.
-    pub fn beside(&self, name: &str) -> Self {
-        Self(Vec::from_iter(self.0.iter().find(|launch| launch.contains_key(name)).cloned()))
+        new.into_iter().for_each(|(name, values)| _ = self.0.entry(name.into()).or_insert(values));
     }
 
     pub fn sum(&self, name: &str) -> Option<f64> {
-        Some(self.first(name)?.iter().sum())
+        Some(self.0.get(name)?.iter().sum())
     }
 
     pub fn mean(&self, name: &str) -> Option<f64> {
-        Some(self.sum(name)? / self.first(name)?.len() as f64)
+        Some(self.sum(name)? / self.0[name].len() as f64)
     }
 
     /// Gives a percentage as a share.

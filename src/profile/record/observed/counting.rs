@@ -18,8 +18,7 @@ struct Progress {
     api: Api,
     /// The work of the first launch that was counted. The others must do the same.
     work: Work,
-    /// The plans before this one are done with.
-    plan: usize,
+    launches: usize,
     values: Values,
 }
 
@@ -43,16 +42,17 @@ impl Counting {
         let new = || Progress {
             api: question.api,
             work: question.work,
-            plan: 0,
+            launches: 0,
             values: Values::default(),
         };
         let progress = self.kernels.entry(kernel.name.clone()).or_insert_with(new);
-        match metrics::next_plan(progress.api, progress.plan, &progress.values) {
+        let plans = metrics::plans().into_iter().zip(0..);
+        match plans.filter(|(plan, _)| plan.0 == progress.api).nth(progress.launches) {
             None => Answer::Never,
             Some(_) if progress.work != question.work => Answer::Later,
-            Some(plan) => {
-                progress.plan = plan + 1;
-                Answer { repr: Answer::Count.repr + plan as u8 }
+            Some((_, index)) => {
+                progress.launches += 1;
+                Answer { repr: Answer::Count.repr + index }
             }
         }
     }

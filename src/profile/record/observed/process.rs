@@ -156,7 +156,8 @@ impl Observed {
             Record::Submitted(submitted) => self.submitted(&submitted),
             Record::Ran(ran) => {
                 if let Some(command) = self.commands.ran(&ran) {
-                    self.count(&command, ran.outcome.why_untimed().map_or(Ok(&ran), Err));
+                    let why = ran.outcome.why_untimed().filter(|_| command.noted.counted.is_none());
+                    self.count(&command, why.map_or(Ok(&ran), Err));
                 }
             }
             Record::Push(push, name) => {
