@@ -14,13 +14,12 @@ from statistics import median
 
 from profile_command import execute, print_table
 
-# A word in each kernel's name, and what must bound it.
-KERNELS = {
-    "plain_copy": "memory",
-    "strided_read": "memory",
-    "naive": "memory",
-    "gpu_kernel": "arithmetic",
-    "low_occupancy": "latency",
+# A word in each kernel's name.
+KERNELS = ["plain_copy", "strided_read", "naive", "gpu_kernel", "low_occupancy"]
+# How near Nsight Compute finds the memory and the cores to their peaks.
+THROUGHPUTS = {
+    name: {f"{unit}_throughput.avg.pct_of_peak_sustained_elapsed": 0.01}
+    for name, unit in [("memory", "gpu__compute_memory"), ("arithmetic", "sm_")]
 }
 OPERATIONS = {
     f"smsp__sass_thread_inst_executed_op_{name}_pred_on.sum": each
@@ -69,7 +68,7 @@ def theirs(options: argparse.Namespace, sections: list[str]) -> Figures:
         for kernel in KERNELS
         for row in rows
         if kernel in row["Kernel Name"]
-        for figure, parts in FIGURES.items()
+        for figure, parts in (FIGURES | THROUGHPUTS if sections else FIGURES).items()
     }
 
 
@@ -105,8 +104,16 @@ def main() -> None:
 
     lines = [[kernel, *(cell(kernel, figure) for figure in FIGURES)] for kernel in KERNELS]
     print_table("Our figures, and how far they are from ncu's", ["Kernel", *FIGURES], lines)
-    lines = [[k, bound, found[k]["bound"], found[k]["diagnosis"]] for k, bound in KERNELS.items()]
-    print_table("What bounds each", ["Kernel", "Truth", "Found", "Diagnosis"], lines)
+    lines = [
+        [
+            kernel,
+            *(f"{other[kernel, unit]:.0%}" for unit in THROUGHPUTS),
+            found[kernel]["diagnosis"],
+        ]
+        for kernel in KERNELS
+    ]
+    header = ["Kernel", *(f"ncu's {unit}" for unit in THROUGHPUTS), "Our diagnosis"]
+    print_table("What bounds each", header, lines)
     lines = [[way, f"{median(each):.2f}"] for way, each in seconds.items()]
     print_table("Time to an answer", ["Way", "Seconds"], lines)
 

@@ -228,9 +228,14 @@ std::uint32_t Channel::device(Device device, const std::string& model, const std
 
 std::uint64_t Channel::submitted(std::int64_t at_ns, const Work& work) {
   const std::uint64_t id = next_command_.fetch_add(1, std::memory_order_relaxed);
-  write(Tag::Submitted, Submitted{id, at_ns, work, this_thread()});
+  submitting(id, at_ns, work);
   spent(at_ns, Cost::Submitting, id);
   return id;
+}
+
+void Channel::submitting(std::uint64_t id, std::int64_t at_ns, const Work& work) {
+  const auto is_counted = static_cast<std::uint8_t>(std::exchange(is_next_counted, false));
+  write(Tag::Submitted, Submitted{id, at_ns, work, this_thread(), is_counted});
 }
 
 void Channel::launching(std::uint32_t kernel) {

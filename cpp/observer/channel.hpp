@@ -61,6 +61,8 @@ class Channel {
 
   // Announces a command that this thread began to submit at the time `at_ns`. Gives its id.
   std::uint64_t submitted(std::int64_t at_ns, const Work& work);
+  // Does only the announcing, for a command that has an id and is still being submitted.
+  void submitting(std::uint64_t id, std::int64_t at_ns, const Work& work);
 
  private:
   template <class Record>
@@ -97,6 +99,9 @@ inline Work work_of(Action action, std::uint64_t bytes = 0, Place from = Place::
                     Place to = Place::Unknown) {
   return {bytes, {}, {}, 0, action, from, to, 0};
 }
+
+// Whether the command that this thread announces next has its counters read.
+inline thread_local bool is_next_counted = false;
 
 // The places in which to look for CUPTI, with a colon after each, if the process has attached.
 inline std::atomic<const char*> places_of_cupti{nullptr};

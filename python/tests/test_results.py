@@ -24,6 +24,13 @@ def test_a_librarys_kernel_is_timed_behind_the_gate(library):
     assert any(result.method != "ungated" for result in attempts)
 
 
+def test_counters_come_with_a_diagnosis_or_with_the_reason_why_there_are_none(library):
+    result = measure(library.work, queue=library.queue, samples=3, counters=True)
+    found = [command["counters"] for command in result.commands if "counters" in command]
+    assert bool(found) != ("no counters are read" in (result.unseen or ""))
+    assert all(counters["diagnosis"] in repr(result) for counters in found)
+
+
 def test_a_set_up_runs_before_each_call(library):
     order = []
     measure(

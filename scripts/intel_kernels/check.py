@@ -8,25 +8,17 @@ are checked by both routes. The examples, whose code is the same for both, take 
 import argparse
 import os
 import sys
+import tempfile
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
-from compilers import (
-    Kernel,
-    ToolError,
-    compile_module,
-    device_images,
-    read_kernels,
-    read_module,
-    run,
-)
+from compilers import Kernel, ToolError, inspect, link, run
 from rules import (
     CARDS,
     EXPECTED,
-    can_run,
     faults,
     is_ever_launched,
-    is_foreign_matrix_kernel,
+    is_meant_for,
     is_own,
     must_stay_in_registers,
 )
@@ -45,23 +37,10 @@ EXTRA_FLAGS = {
 SPIRV, AHEAD_OF_TIME = "SPIR-V", "ahead of time"
 
 
-def from_spirv(images: Future[list[bytes]], source: str, target: str) -> list[Kernel]:
-    card = CARDS[target]
-    kernels = []
-    for module in filter(None, map(read_module, images.result())):
-        try:
-            if can_run(module, card) and is_ever_launched(source, module.name):
-                kernels += compile_module(module, card.device, card.driver_options)
-        except ToolError as error:
-            raise ToolError(f"{module.name}: {error}") from error
-    return kernels
-
-
-def ahead_of_time(command: list[str], source: str, target: str) -> list[Kernel]:
-    # DPC++ itself drops the kernels that need fp64 or a sub-group size that the card lacks.
-    images = device_images(command, Path(source), target)
-    kernels = [kernel for image in images for kernel in read_kernels(image)]
-    return [each for each in kernels if not is_foreign_matrix_kernel(each.name, CARDS[target])]
+def launched(code: Future[Path], source: str, target: str) -> list[Kernel]:
+    kernels = inspect(code.result(), target)
+    meant = [kernel for kernel in kernels if is_meant_for(kernel, CARDS[target])]
+    return [kernel for kernel in meant if is_ever_launched(source, kernel.name)]
 
 
 def print_rows(source: str, target: str, routes: dict[str, list[Kernel]]) -> None:
@@ -77,7 +56,7 @@ def print_rows(source: str, target: str, routes: dict[str, list[Kernel]]) -> Non
         print(f"  {route:<14} {simd:4} {registers:10} {private:8} {spilled:8}  {checked:7}  {name}")
 
 
-def check(targets: list[str], pool: ThreadPoolExecutor) -> list[str]:
+def check(targets: list[str], pool: ThreadPoolExecutor, folder: str) -> list[str]:
     """Returns the faults."""
     compiler = run("cargo", "run", "--quiet", "--example", "command_line").splitlines()
     compiler = [word for word in compiler if not word.startswith("-fsycl-targets=")]
@@ -89,12 +68,13 @@ def check(targets: list[str], pool: ThreadPoolExecutor) -> list[str]:
     sources = sorted({*map(str, files), *EXPECTED})
     commands = {source: compiler + INCLUDES + EXTRA_FLAGS.get(source, []) for source in sources}
     # These are queued first, so the jobs that wait for them cannot keep them from a thread.
-    spirv = {s: pool.submit(device_images, commands[s], Path(s), "spir64") for s in sources}
+    spirv = {s: pool.submit(link, commands[s], s, "spir64", folder) for s in sources}
 
     def start(target: str, source: str) -> dict[str, Future[list[Kernel]]]:
-        routes = {SPIRV: pool.submit(from_spirv, spirv[source], source, target)}
+        routes = {SPIRV: pool.submit(launched, spirv[source], source, target)}
         if is_own(source) and (CARDS[target].is_known_to_gemm or "gemm" not in source):
-            routes[AHEAD_OF_TIME] = pool.submit(ahead_of_time, commands[source], source, target)
+            native = pool.submit(link, commands[source], source, target, folder)
+            routes[AHEAD_OF_TIME] = pool.submit(launched, native, source, target)
         return routes
 
     jobs = {(target, source): start(target, source) for target in targets for source in sources}
@@ -127,7 +107,8 @@ def main() -> int:
 
     pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
     try:
-        found = check(targets, pool)
+        with tempfile.TemporaryDirectory() as folder:
+            found = check(targets, pool, folder)
     except ToolError as error:
         found = [str(error)]
     finally:

@@ -4,19 +4,15 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from compilers import Kernel, Module, disassemble
+from compilers import Kernel
 
 
 @dataclass(frozen=True)
 class Card:
-    # Its name for ocloc.
-    device: str
     has_fp64: bool
     # The M, N and K of its matrix instruction, as they appear in a kernel's name. It is empty if
     # the card has none.
     matrix_shape: str
-    # What the SYCL runtime passes to the driver along with SPIR-V.
-    driver_options: str = ""
     # Whether build/targets.rs has GEMM compiled ahead of time for it.
     is_known_to_gemm: bool = True
     # Iris Xe has no loads and stores that bypass its caches.
@@ -27,14 +23,14 @@ class Card:
 
 CARDS = {
     "intel_gpu_tgllp": Card(
-        "tgllp", False, "", is_known_to_gemm=False, is_gen12=True, avoided="xe_tile<128, 128,"
+        False, "", is_known_to_gemm=False, is_gen12=True, avoided="xe_tile<128, 128,"
     ),
-    "intel_gpu_mtl_h": Card("mtl_h", True, "", is_known_to_gemm=False, avoided="xe_tile<"),
-    "intel_gpu_lnl_m": Card("lnl_m", True, "8, 16, 16"),
-    "intel_gpu_ptl_h": Card("ptl_h", True, "8, 16, 16", is_known_to_gemm=False),
-    "intel_gpu_acm_g10": Card("acm_g10", False, "8, 8, 16"),
-    "intel_gpu_pvc": Card("pvc", True, "8, 16, 16", "-ze-intel-enable-auto-large-GRF-mode"),
-    "intel_gpu_bmg_g21": Card("bmg_g21", True, "8, 16, 16"),
+    "intel_gpu_mtl_h": Card(True, "", is_known_to_gemm=False, avoided="xe_tile<"),
+    "intel_gpu_lnl_m": Card(True, "8, 16, 16"),
+    "intel_gpu_ptl_h": Card(True, "8, 16, 16", is_known_to_gemm=False),
+    "intel_gpu_acm_g10": Card(False, "8, 8, 16"),
+    "intel_gpu_pvc": Card(True, "8, 16, 16"),
+    "intel_gpu_bmg_g21": Card(True, "8, 16, 16"),
 }
 
 # The starts of the names of kernels that each file must have. One with {T} is there for float and,
@@ -83,10 +79,9 @@ def is_foreign_matrix_kernel(name: str, card: Card) -> bool:
     return "matrix_kernel<" in name and f"matrix_shape<{card.matrix_shape}," not in name
 
 
-def can_run(module: Module, card: Card) -> bool:
-    """The runtime gives the driver no module that needs what the card lacks."""
-    lacks_fp64 = module.needs_fp64 and not card.has_fp64
-    return not lacks_fp64 and not is_foreign_matrix_kernel(module.name, card)
+def is_meant_for(kernel: Kernel, card: Card) -> bool:
+    """The runtime gives the driver no kernel that needs what the card lacks."""
+    return not kernel.needs_absent_fp64 and not is_foreign_matrix_kernel(kernel.name, card)
 
 
 def is_ever_launched(source: str, name: str) -> bool:
@@ -141,13 +136,14 @@ def faults(source: str, kernels: list[Kernel], card: Card) -> Iterator[str]:
 
     for kernel in kernels:
         name = kernel.name
-        uses_memory = kernel.private or kernel.spilled or kernel.needs_scratch
-        if uses_memory and must_stay_in_registers(source, name, card):
+        if kernel.problem:
+            yield f"{name} cannot run: {kernel.problem}"
+        if (kernel.private or kernel.spilled) and must_stay_in_registers(source, name, card):
             yield f"{name} has {kernel.private} private and {kernel.spilled} spilled bytes"
-        if name == "gate" and not is_sound_gate(disassemble(kernel, card.device), card):
+        if name == "gate" and not is_sound_gate(kernel.assembly, card):
             yield "the gate does not reach the host past the caches"
         # Where the source leaves a kernel's body out for a target, an empty kernel remains.
-        if name.startswith("matrix_kernel") and "dpas" not in disassemble(kernel, card.device):
+        if name.startswith("matrix_kernel") and "dpas" not in kernel.assembly:
             yield f"{name} has no matrix instruction"
-        if "<cycle_clock>" in name and "tm0" not in disassemble(kernel, card.device):
+        if "<cycle_clock>" in name and "tm0" not in kernel.assembly:
             yield f"{name} does not read the timestamp register"

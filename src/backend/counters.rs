@@ -104,9 +104,9 @@ impl Counters {
             _ if self.ns < LAUNCHES * launch_ns => (
                 Bound::Launch,
                 format!(
-                    "launch, which takes {}, or {:.0}% of its time",
-                    Nanos(launch_ns),
-                    100.0 * launch_ns / self.ns.max(1.0)
+                    "launch, since it runs for {:.0}% of the {} that one takes",
+                    100.0 * self.ns / launch_ns,
+                    Nanos(launch_ns)
                 ),
                 "fuse it with its neighbours, give it more work, or record it in a graph".into(),
             ),
@@ -155,6 +155,7 @@ impl Counters {
         }
         self.scattering().unwrap_or_else(|| match stall {
             Some(named::BARRIERS) => "use fewer barriers, or smaller work-groups".into(),
+            Some(named::MEMORY) => "have each work-item compute several results, so that its loads overlap and are reused".into(),
             Some(stall) => {
                 format!("give each work-item independent work to do while it waits for {stall}")
             }
@@ -218,7 +219,7 @@ mod tests {
                 "occupancy of 2% with more work-items",
             ),
             (1e6, [0.2, 0.1, 0.1], 1.0, 0.9, Bound::Latency, "fewer barriers"),
-            (4e3, [0.0, 0.0, 0.0], 1.0, 0.02, Bound::Launch, "3.000 µs, or 75% of its time"),
+            (4e3, [0.0, 0.0, 0.0], 1.0, 0.02, Bound::Launch, "133% of the 3.000 µs"),
         ];
         for (ns, shares, used, filled, bound, words) in cases {
             let counters = Counters {

@@ -151,6 +151,8 @@ mod shared {
         at_ns: i64,
         work: Work,
         thread: u32,
+        /// It is 1 if the launch has its counters read, which changes its time.
+        is_counted: u8,
     }
 
     #[derive(Debug, Default)]

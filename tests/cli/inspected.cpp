@@ -18,6 +18,15 @@ constexpr bool kIsWorse = true;
 constexpr bool kIsWorse = false;
 #endif
 
+struct with_large_registers {
+  float* x;
+  void operator()(sycl::nd_item<1> i) const { x[i.get_global_id(0)] *= 5; }
+  auto get(sycl::ext::oneapi::experimental::properties_tag) const {
+    return sycl::ext::oneapi::experimental::properties{
+        sycl::ext::intel::experimental::grf_size<256>};
+  }
+};
+
 // It is defined elsewhere in its program.
 int size();
 
@@ -43,9 +52,7 @@ void submit(sycl::queue& q, float* x, double* y) {
   q.single_task<doubles>([=] { y[0] = y[1] * y[2] + y[3]; });
   q.parallel_for<narrow>(
       range, [=](item i) [[sycl::reqd_sub_group_size(8)]] { x[i.get_global_id(0)] *= 3; });
-  const sycl::ext::oneapi::experimental::properties large{
-      sycl::ext::intel::experimental::grf_size<256>};
-  q.parallel_for<large_registers>(range, large, [=](item i) { x[i.get_global_id(0)] *= 5; });
+  q.parallel_for<large_registers>(range, with_large_registers{x});
   q.parallel_for<fixed_local>(
       range, [=](item i) [[sycl::reqd_work_group_size(64), sycl::reqd_sub_group_size(16)]] {
         auto& tile =

@@ -82,12 +82,8 @@ fn counters_that_cannot_be_read_leave_the_times_and_name_the_cure() {
             counted(&report).is_empty() && report["notes"].to_string().contains(cure),
             "{report}"
         );
-        assert!(column_of_untimed(&report).all(|calls| calls == 0), "{report}");
+        assert!(!report["notes"].to_string().contains("untimed"), "{report}");
     }
-}
-
-fn column_of_untimed(report: &Value) -> impl Iterator<Item = &Value> {
-    report["rows"].as_array().unwrap().iter().map(|row| &row["times"]["untimed_calls"])
 }
 
 #[test]

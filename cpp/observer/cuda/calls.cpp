@@ -71,7 +71,7 @@ void on_command(Action action, const CUpti_CallbackData& call) {
     }
     const std::int64_t began_ns = now_ns();
     *call.correlationData = began_ns;
-    channel().write(Tag::Submitted, Submitted{call.correlationId, began_ns, work, this_thread()});
+    channel().submitting(call.correlationId, began_ns, work);
     return;
   }
   if (after_launch()) {

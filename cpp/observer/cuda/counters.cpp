@@ -183,6 +183,7 @@ void before_launch(const Cupti& cupti, CUcontext context, const Work& work) {
       auto range = std::make_unique<Range>(context, plan);
       range->start();
       own->range = std::move(range);
+      is_next_counted = true;
     }
   } catch (const std::runtime_error& error) {
     counting().fail(error.what());

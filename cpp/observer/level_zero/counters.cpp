@@ -95,6 +95,7 @@ std::unique_ptr<Query> Query::begin(ze_command_list_handle_t list, const Lists::
     }
     if (query->choose_group(plan)) {
       query->open(waits);
+      is_next_counted = true;
       return query;
     }
   } catch (const std::runtime_error& error) {

@@ -66,7 +66,7 @@ pub struct When {
 /// Which rows a profile's tables have.
 #[derive(Args, Clone, Copy)]
 pub struct Rows {
-    /// Print only a profile's N longest rows, or all for 0; CSV, JSON and pages have all [default: 20]
+    /// Print only a profile's N longest kernels and regions, or all for 0 [default: 20]
     #[arg(long, value_name = "N")]
     pub top: Option<usize>,
     /// Give each launch size of a kernel a row of its own

@@ -115,7 +115,10 @@ fn tell_apart(short: &str, names: Vec<&str>) -> Vec<(String, String)> {
     let uses = names.iter().flat_map(|name| words(name).unique()).counts();
     let is_hint = |word: &&str| uses[word] == 1 && word.len() <= MOST_HINT;
     let with_hint = |(number, name): (usize, &&str)| {
-        let hint = words(name).find(is_hint).map_or(format!("no. {number}"), String::from);
+        let hint = words(name)
+            .filter(is_hint)
+            .min_by_key(|word| word.starts_with(char::is_numeric))
+            .map_or(format!("no. {number}"), String::from);
         (name.to_string(), format!("{short} ({hint})"))
     };
     (1..).zip(&names).map(with_hint).collect()
@@ -159,7 +162,11 @@ fn form(name: &str, depth: usize) -> String {
         }
         parentheses = parentheses.saturating_sub(usize::from(letter == ')'));
     }
-    NOISE.replace_all(&kept, "$keep").replace(" >", ">").replace("<…><…>", "<…>")
+    NOISE
+        .replace_all(&kept, "$keep")
+        .replace(" >", ">")
+        .replace("<…><…>", "<…>")
+        .replace("::::", "::")
 }
 
 /// Keeps the end of a name that is still too long, since the innermost scope says the most.

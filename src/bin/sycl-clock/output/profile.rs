@@ -134,11 +134,20 @@ fn flat(profile: &Profile, rows: &[Row], names: &ShortNames, top: usize, splits:
     });
     let rows = split.as_deref().unwrap_or(rows);
     let mut table = Table::titled("Regions and kernels").split_at("bytes", "Their details");
-    if let Some(rest) = rows.get(top..).filter(|rest| !rest.is_empty()) {
-        let share: f64 = shares::commands(rest).map(|row| summary.percent_of_kernels(row)).sum();
+    // Regions have the time of the host, and so must not take the kernels' places.
+    let mut places = [0, 0];
+    let is_spare = |row: &Row| {
+        let place = &mut places[usize::from(row.kind == Kind::Region)];
+        *place += 1;
+        *place > top
+    };
+    let spare = rows.iter().map(is_spare).collect_vec();
+    if spare.contains(&true) {
+        let share: f64 =
+            shares::commands(rows).skip(top).map(|row| summary.percent_of_kernels(row)).sum();
         table.when_short = format!(
             ", without {} more that have {:.1}% of the device time (--top 0 prints all)",
-            rest.len(),
+            spare.iter().filter(|&&is_spare| is_spare).count(),
             share.abs()
         );
     }
@@ -165,7 +174,7 @@ fn flat(profile: &Profile, rows: &[Row], names: &ShortNames, top: usize, splits:
             ("slowest process", slowest.map_or(Cell::Empty, Cell::text)),
         ];
         table.row(cells.into_iter().chain(details(row).filter(|_| summary.host_costs.is_some())));
-        if index >= top {
+        if spare[index] {
             table.spare_row();
         }
     }

@@ -47,8 +47,6 @@ struct Caller {
     latest: (Noted, Work),
     /// Whether it has submitted anything since its last wait.
     is_ahead: bool,
-    /// Whether its next launch has its counters read.
-    is_counting: bool,
     /// When its last call of the driver returned.
     returned: i64,
 }
@@ -222,8 +220,6 @@ impl Observed {
             let launches = self.skipped.get(&kernel.name).map_or(0, |launches| launches[0]);
             self.counting.answer(question, kernel, is_due && launches >= self.skip_first)
         });
-        self.callers.entry(question.thread).or_default().is_counting =
-            answer.repr >= Answer::Count.repr;
         self.answer = Some((question.serial, answer));
     }
 
@@ -236,7 +232,7 @@ impl Observed {
         }
         let caller = self.callers.entry(submitted.thread).or_default();
         let noted = Noted {
-            counted: std::mem::take(&mut caller.is_counting).then_some(submitted.id),
+            counted: (submitted.is_counted != 0).then_some(submitted.id),
             parent: self.ledger.innermost(thread(submitted.thread)),
             is_left_out: !self.window.is_open() || !self.regions.admits(submitted.thread),
             span: None,

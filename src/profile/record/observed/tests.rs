@@ -57,7 +57,7 @@ fn launch(kernel: u32) -> Work {
 }
 
 fn submit(observed: &mut Observed, id: u64, at_ns: i64, work: Work) {
-    observed.take(Record::Submitted(Submitted { id, at_ns, work, thread: 1 }));
+    observed.take(Record::Submitted(Submitted { id, at_ns, work, thread: 1, is_counted: 0 }));
 }
 
 /// A record whose start is at the time `start_ns` on the host's clock.
