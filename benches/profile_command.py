@@ -14,7 +14,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -60,15 +59,12 @@ def execute(command: Sequence[str]) -> subprocess.CompletedProcess[str]:
 def saved_rows(profile: Path) -> list[Row]:
     rows = []
     for process in json.loads(profile.read_text())["processes"]:
-        timeline, calls_us = process.get("timeline", {}), defaultdict(list)
-        for call in timeline.get("spans", []):
-            calls_us[timeline["names"][call["name"]][0]].append(call["duration_ns"] / 1e3)
         for node in process["tree"]:
             if times := node.get("times"):
                 timed = times["calls"] - times.get("untimed_calls", 0)
                 keys = ("total_seconds", "min_seconds", "max_seconds")
                 total, least, most = (1e6 * (times[key] or 0) for key in keys)
-                middle = median(own) if (own := calls_us[node["name"]]) else None
+                middle = 1e6 * times["median_seconds"] if timed else None
                 rows.append(Row(node["name"], times["calls"], timed, total, least, most, middle))
     return rows
 
@@ -86,9 +82,7 @@ def run(options: argparse.Namespace, command: Sequence[str], way: str) -> Run:
     else:
         with tempfile.TemporaryDirectory() as folder:
             profile = Path(folder) / "profile.json"
-            # A trace only keeps the single calls, which the program cannot tell.
-            trace = ["--trace", f"{folder}/trace"] if "known" in command else []
-            done = execute([options.command, way, *trace, "--save", str(profile), "--", *command])
+            done = execute([options.command, way, "--save", str(profile), "--", *command])
             rows = saved_rows(profile)
     if not any(row.timed_calls for row in rows):
         sys.exit(f"`{way}` timed nothing of `{' '.join(command)}`:\n{done.stderr}")
