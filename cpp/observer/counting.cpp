@@ -6,8 +6,9 @@
 namespace sycl_clock::observer {
 namespace {
 
-// A question holds a launch up for some milliseconds. So after a refusal it is asked again only
-// when the number of launches has doubled, or this much later.
+// A question holds a launch up for some milliseconds. So once questions have taken this long in
+// all, a refused one is asked again only when the number of launches has doubled, or this much
+// later.
 constexpr std::int64_t kAskEveryNs = 1'000'000'000;
 
 std::atomic<bool> has_plan{false};
@@ -45,23 +46,25 @@ std::string Counting::plan_for(const Work& work, Api api) {
   if (has_failed_ || kernel.is_done) {
     return {};
   }
-  began_ns_ = now_ns();
+  kernel.began_ns = now_ns();
   if (is_attached) {
     kernel.is_done = true;
     return plan_;
   }
-  if ((earlier & (earlier - 1)) != 0 && !kernel.was_counted &&
-      began_ns_ - kernel.asked_ns < kAskEveryNs) {
+  if (asking_ns_ > kAskEveryNs && (earlier & (earlier - 1)) != 0 && !kernel.was_counted &&
+      kernel.began_ns - kernel.asked_ns < kAskEveryNs) {
     return {};
   }
-  const Answer answer = channel().ask({0, began_ns_, work, this_thread(), api});
+  const Answer answer = channel().ask({0, kernel.began_ns, work, this_thread(), api});
   const auto plan = static_cast<std::size_t>(answer) - static_cast<std::size_t>(Answer::Count);
-  kernel = {kernel.launches, now_ns(), answer == Answer::Never, answer >= Answer::Count};
+  kernel = {kernel.launches, kernel.began_ns, now_ns(), answer == Answer::Never,
+            answer >= Answer::Count};
+  asking_ns_ += kernel.asked_ns - kernel.began_ns;
   return kernel.was_counted ? split(plans(), '\n').at(plan) : "";
 }
 
-void Counting::report(std::uint32_t kernel, std::string_view metrics) const {
-  channel().write(Tag::Counted, Counted{began_ns_, now_ns(), kernel}, metrics);
+void Counting::report(std::uint32_t kernel, std::string_view metrics) {
+  channel().write(Tag::Counted, Counted{kernels_[kernel].began_ns, now_ns(), kernel}, metrics);
 }
 
 void Counting::fail(const std::string& why) {

@@ -28,7 +28,7 @@ class Counting {
   // Gives the plan for a launch that the calling thread is about to make, or nothing.
   std::string plan_for(const Work& work, Api api);
   // Reports a launch that was counted.
-  void report(std::uint32_t kernel, std::string_view metrics) const;
+  void report(std::uint32_t kernel, std::string_view metrics);
   // Says why counters cannot be read, and tries no more.
   void fail(const std::string& why);
   // In an attached process, the next launch of each kernel gets this plan.
@@ -37,6 +37,8 @@ class Counting {
  private:
   struct Progress {
     std::uint64_t launches = 0;
+    // When its last plan was wanted, and when that was answered.
+    std::int64_t began_ns = 0;
     std::int64_t asked_ns = 0;
     bool is_done = false;
     bool was_counted = false;
@@ -45,7 +47,7 @@ class Counting {
   std::unordered_map<std::uint32_t, Progress> kernels_;
   std::string plan_;
   bool has_failed_ = false;
-  std::int64_t began_ns_ = 0;
+  std::int64_t asking_ns_ = 0;
 };
 
 inline Counting& counting() { return of_process<Counting>(); }

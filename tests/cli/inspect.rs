@@ -95,6 +95,7 @@ fn the_gate_fails_on_each_kind_of_loss_and_on_nothing_else() {
         "{found:#?}"
     );
     inspect(&[SOURCE, "--baseline", &saved, "--card=pvc"]).refuses("no figures for pvc");
+    inspect(&[SOURCE, "--baseline", &saved, "--work-group=64"]).refuses("--work-group 256");
 
     let sample =
         inspect(&[SOURCE, "-DWORSE", "--baseline", SAVED, "--filter=hoards"]).exits(1).json();
@@ -117,6 +118,12 @@ fn a_file_is_held_against_its_own_revision() {
         "{:?}",
         reasons(&json)
     );
+
+    let both = [SOURCE, file.to_str().unwrap(), "--card=pvc", "--filter=plain"];
+    let json = inspect(&[&both[..], &["--driver-options", "-ze-opt-large-register-file"]].concat());
+    let json = json.exits(0).json();
+    assert_eq!(column(&json["kernels"], "file"), both[..2]);
+    assert_eq!(column(&json["kernels"], "registers"), [256, 256]);
 }
 
 #[test]

@@ -71,6 +71,14 @@ fn each_card_gives_the_counters_that_it_has_for_the_chosen_kernel() {
 
 #[test]
 #[ignore = "needs the stand-in driver"]
+fn the_first_launch_that_is_not_skipped_is_counted() {
+    let variables = [METRICS, ("UR_L0_USE_IMMEDIATE_COMMANDLISTS", "1")];
+    let report = profile(&variables, &["--filter=axpy", "--skip-first=9"]);
+    assert_eq!(counted(&report).len(), 1, "{report}");
+}
+
+#[test]
+#[ignore = "needs the stand-in driver"]
 fn counters_that_cannot_be_read_leave_the_times_and_name_the_cure() {
     for (variables, cure) in [
         (&[][..], "ZET_ENABLE_METRICS=1"),

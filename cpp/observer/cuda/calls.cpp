@@ -67,14 +67,14 @@ void on_command(Action action, const CUpti_CallbackData& call) {
     if (action == Action::Kernel && call.symbolName != nullptr) {
       work.kernel = channel().kernel(call.symbolName, {-1, -1, -1, -1, -1, 0});
       channel().launching(work.kernel);
-      before_launch(*watching, call.context, work);
     }
+    before_command(*watching, call.context, work);
     const std::int64_t began_ns = now_ns();
     *call.correlationData = began_ns;
     channel().submitting(call.correlationId, began_ns, work);
     return;
   }
-  if (after_launch()) {
+  if (after_command()) {
     // A counted launch's record never ends, and would keep those in its buffer back. The device is
     // idle now, so none of them is cut short.
     is_inside = false;

@@ -9,6 +9,7 @@
 #include <cupti_target.h>
 
 #include <map>
+#include <shared_mutex>
 #include <stdexcept>
 #include <utility>
 
@@ -161,41 +162,53 @@ class Range {
 #undef TRY
 #undef MUST
 
-// What a thread keeps between the two callbacks of a launch.
-struct Launching {
-  std::unique_lock<std::mutex> hold{counting().lock};
+// What a thread keeps between the two callbacks of a command.
+struct Submitting {
+  std::shared_lock<std::shared_mutex> among_others;
+  std::unique_lock<std::shared_mutex> alone;
   std::uint32_t kernel = 0;
   std::unique_ptr<Range> range;
 };
-thread_local Launching* launching = nullptr;
+thread_local Submitting* submitting = nullptr;
+
+struct Turns : std::shared_mutex {};
 
 }  // namespace
 
-void before_launch(const Cupti& cupti, CUcontext context, const Work& work) {
-  if (!is_counting() || captures > 0 || launching != nullptr) {
+void before_command(const Cupti& cupti, CUcontext context, const Work& work) {
+  if (!is_counting() || captures > 0 || submitting != nullptr) {
     return;
   }
-  auto own = std::make_unique<Launching>();
+  auto own = std::make_unique<Submitting>();
   own->kernel = work.kernel;
-  library = cupti.library;
-  try {
-    if (const std::string plan = counting().plan_for(work, Api::Cuda); !plan.empty()) {
+  std::unique_lock hold(counting().lock);
+  const std::string plan = work.kernel == 0 ? "" : counting().plan_for(work, Api::Cuda);
+  hold.unlock();
+  std::shared_mutex& turns = of_process<Turns>();
+  if (plan.empty()) {
+    own->among_others = std::shared_lock(turns);
+  } else {
+    own->alone = std::unique_lock(turns);
+    hold.lock();
+    library = cupti.library;
+    try {
       auto range = std::make_unique<Range>(context, plan);
       range->start();
       own->range = std::move(range);
       is_next_counted = true;
+    } catch (const std::runtime_error& error) {
+      counting().fail(error.what());
     }
-  } catch (const std::runtime_error& error) {
-    counting().fail(error.what());
   }
-  launching = own.release();
+  submitting = own.release();
 }
 
-bool after_launch() {
-  const std::unique_ptr<Launching> own(std::exchange(launching, nullptr));
+bool after_command() {
+  const std::unique_ptr<Submitting> own(std::exchange(submitting, nullptr));
   if (!own || !own->range) {
     return false;
   }
+  const std::lock_guard hold(counting().lock);
   try {
     const std::string metrics = own->range->stop();
     own->range.reset();
@@ -212,14 +225,14 @@ bool after_launch() {
 
 namespace sycl_clock::observer::cuda {
 
-void before_launch(const Cupti& /*cupti*/, CUcontext /*context*/, const Work& /*work*/) {
+void before_command(const Cupti& /*cupti*/, CUcontext /*context*/, const Work& /*work*/) {
   if (is_counting()) {
     const std::lock_guard hold(counting().lock);
     counting().fail("sycl-clock was built with the headers of a CUPTI before 12.6");
   }
 }
 
-bool after_launch() { return false; }
+bool after_command() { return false; }
 
 }  // namespace sycl_clock::observer::cuda
 

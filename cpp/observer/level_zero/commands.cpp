@@ -31,6 +31,7 @@ struct Append {
   static void before(State& state, Call& call) {
     // A call that failed has left its own behind.
     delete std::exchange(appending, nullptr);
+    is_next_counted = false;
     if (is_attached ? state.meet(*call.phCommandList) : !is_captured(state, *call.phCommandList)) {
       appending = new Appending(state.before_append(*call.phCommandList, *call.phSignalEvent));
     }
@@ -58,7 +59,10 @@ struct Launch {
   template <class Call>
   static void before(State& state, Call& call) {
     Append<describe>::before(state, call);
-    delete std::exchange(query, nullptr);
+    if (const std::unique_ptr<Query> left{std::exchange(query, nullptr)}) {
+      const std::lock_guard hold(counting().lock);
+      counting().fail("the driver has refused a launch that was to be counted");
+    }
     const auto* const list =
         is_counting() && appending != nullptr ? state.description_of(*call.phCommandList) : nullptr;
     if (list != nullptr) {

@@ -17,6 +17,9 @@ constexpr const char* kNoMetrics =
 constexpr const char* kNoPermission =
     "the driver refuses a query, as it does without permission. As root, run `sysctl "
     "dev.i915.perf_stream_paranoid=0` or `sysctl dev.xe.observation_paranoid=0`";
+constexpr const char* kNotImmediate =
+    "no counters are read within a graph, or where the runtime batches its commands. For the "
+    "latter, set UR_L0_USE_IMMEDIATE_COMMANDLISTS=1";
 constexpr const char* kFailed = "a query of Level Zero's metrics has failed";
 
 // The driver has one group active at a time, so another thread's launch goes uncounted meanwhile.
@@ -80,6 +83,11 @@ std::string sizes_of(ze_device_handle_t device) {
 std::unique_ptr<Query> Query::begin(ze_command_list_handle_t list, const Lists::Description& of,
                                     const Work& work, std::vector<ze_event_handle_t> waits) {
   const std::lock_guard hold(counting().lock);
+  if (!of.is_immediate) {
+    static std::once_flag once;
+    std::call_once(once, note, kNotImmediate);
+    return nullptr;
+  }
   const std::string plan = is_any_open ? "" : counting().plan_for(work, Api::LevelZero);
   if (plan.empty()) {
     return nullptr;
@@ -89,10 +97,6 @@ std::unique_ptr<Query> Query::begin(ze_command_list_handle_t list, const Lists::
   query->list_ = list;
   query->of_ = of;
   try {
-    if (!of.is_immediate) {
-      throw std::runtime_error(
-          "the runtime batches its commands. Set UR_L0_USE_IMMEDIATE_COMMANDLISTS=1");
-    }
     if (query->choose_group(plan)) {
       query->open(waits);
       is_next_counted = true;

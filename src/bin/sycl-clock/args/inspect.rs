@@ -29,6 +29,9 @@ pub struct Inspect {
     /// The bytes of a work-group's local accessors, for the occupancy of kernels that have any
     #[arg(long, value_name = "N", default_value_t, hide_default_value = true)]
     pub local_bytes: u64,
+    /// The options that a program has the driver compile with, such as -ze-opt-large-register-file
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub driver_options: Option<String>,
     /// Fail if a kernel is worse than in this file: what --save wrote, C++, a program or a library
     #[arg(long, value_name = "FILE")]
     pub baseline: Option<PathBuf>,

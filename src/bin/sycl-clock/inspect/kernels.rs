@@ -6,7 +6,7 @@ use super::{
     mix,
     native::{Entry, Native},
     ocloc::Ocloc,
-    report::Kernel,
+    report::{Kernel, Launch},
     spirv::Module,
 };
 use crate::build::cache::digest;
@@ -19,14 +19,7 @@ use sycl_clock::private::readable;
 const NO_FP64: &str = "it uses fp64, which the card lacks. The figures are those of its emulation, which \
     OverrideDefaultFP64Settings=1 and IGC_EnableDPEmulation=1 turn on";
 
-/// What the occupancy assumes of a launch.
-#[derive(Clone, Copy)]
-pub struct Launch {
-    pub work_group: u64,
-    pub local_bytes: u64,
-}
-
-/// The device code of some files.
+/// The device code of a file.
 #[derive(Default)]
 pub struct Code {
     modules: Vec<Module>,
@@ -49,23 +42,24 @@ pub fn name_of(symbol: &str) -> String {
 }
 
 impl Code {
-    pub fn add(&mut self, path: &Path) -> Result<()> {
+    pub fn of(path: &Path) -> Result<Self> {
+        let mut code = Self::default();
         #[expect(unsafe_code, reason = "a library can have gigabytes, of which little is read")]
         // SAFETY: The file is only read, and what is kept of it is copied at once.
         let file = unsafe { memmap2::Mmap::map(&File::open(path)?) }?;
         for image in images::of(&file)? {
             match image {
-                Image::Spirv(bytes) => self.modules.push(Module::new(&bytes)?),
+                Image::Spirv(bytes) => code.modules.push(Module::new(&bytes)?),
                 Image::Native(bytes) => {
                     let native = Native::new(&bytes)?;
-                    self.modules.extend(native.spirv().map(Module::new).transpose()?);
+                    code.modules.extend(native.spirv().map(Module::new).transpose()?);
                     let symbols = native.kernels()?.into_iter().map(|kernel| kernel.name).collect();
                     let version = native.version();
-                    self.natives.push(Compiled { bytes, version, symbols });
+                    code.natives.push(Compiled { bytes, version, symbols });
                 }
             }
         }
-        Ok(())
+        Ok(code)
     }
 
     pub fn symbols(&self) -> impl Iterator<Item = &String> {
@@ -110,7 +104,6 @@ impl Code {
             }
         });
         kernels.extend(done.collect::<Result<Vec<_>>>()?.into_iter().flatten());
-        kernels.sort_by(|a, b| (&a.name, &a.symbol, &a.card).cmp(&(&b.name, &b.symbol, &b.card)));
         Ok(kernels)
     }
 }

@@ -1,6 +1,6 @@
 //! A GPU's own code, which is an ELF file. Its section `.ze_info` says in YAML what each kernel needs.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use object::{
     Architecture, BinaryFormat, Endianness, Object, ObjectSection, SectionKind,
     read::elf::{ElfFile64, SectionHeader},
@@ -14,9 +14,12 @@ const PLACEHOLDER: &str = "Intel_Symbol_Table_Void_Program";
 const NOTES: &str = ".note.intelgt.compat";
 /// The type of the note that has the version of the card's design.
 const PRODUCT_CONFIG: u32 = 6;
+/// The first version of `.ze_info` that tells spills from private memory.
+const FIRST_WITH_SPILLS: [u32; 2] = [1, 39];
 
 #[derive(Deserialize)]
 struct Info {
+    version: String,
     #[serde(default)]
     kernels: Vec<Entry>,
 }
@@ -90,6 +93,11 @@ impl<'a> Native<'a> {
         let text = self.section(".ze_info").context("the GPU's code has no .ze_info")?;
         let mut info: Info =
             serde_norway::from_slice(text).context("its .ze_info cannot be read")?;
+        let version = info.version.split('.').map(|part| part.parse().unwrap_or(0));
+        ensure!(
+            version.ge(FIRST_WITH_SPILLS),
+            "its code is from a version of Intel's GPU compiler that does not tell spills. Use a later one"
+        );
         info.kernels.retain(|kernel| kernel.name != PLACEHOLDER);
         Ok(info.kernels)
     }

@@ -4,8 +4,10 @@ use super::{cards::Card, native::Native};
 use crate::build::cache::{self, digest};
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
+use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV};
 use std::{
     fs,
+    os::unix::process::ExitStatusExt,
     path::{Path, PathBuf},
     process::{Command, Output, Stdio},
 };
@@ -16,6 +18,8 @@ const MISSING: &str = "ocloc, Intel's GPU compiler, cannot be run. Install the p
 
 pub struct Ocloc {
     pub version: String,
+    /// What the program passes to the driver, if not what the runtime does by default.
+    options: Option<String>,
     cache: PathBuf,
 }
 
@@ -36,7 +40,7 @@ fn complaint(output: &Output) -> Option<String> {
 }
 
 impl Ocloc {
-    pub fn find() -> Result<Self> {
+    pub fn find(options: Option<String>) -> Result<Self> {
         let folder = tempfile::tempdir()?;
         let ask = |arguments: &[&str]| {
             anyhow::Ok(
@@ -49,7 +53,7 @@ impl Ocloc {
             .join("ocloc")
             .join(digest([&version, &ask(&["query", "IGC_REVISION"])?]));
         fs::create_dir_all(&cache).context(cache.display().to_string())?;
-        Ok(Self { version, cache })
+        Ok(Self { version, options, cache })
     }
 
     /// Gives what `make` does, which runs only if the cache lacks it.
@@ -79,8 +83,8 @@ impl Ocloc {
         card: &Card,
         emulates_fp64: bool,
     ) -> Result<Result<Vec<u8>, String>> {
-        let options =
-            [card.options(), if emulates_fp64 { "-ze-fp64-gen-emu" } else { "" }].join(" ");
+        let options = self.options.as_deref().unwrap_or(card.options());
+        let options = [options, if emulates_fp64 { "-ze-fp64-gen-emu" } else { "" }].join(" ");
         // IGC takes further options from these.
         let steering =
             std::env::vars_os().filter(|it| it.0.as_encoded_bytes().starts_with(b"IGC_"));
@@ -100,13 +104,15 @@ impl Ocloc {
                     // A crash is the kernel's problem. Any other failure is the installation's.
                     _ => {
                         let said = String::from_utf8_lossy(&done.stdout);
-                        let is_crash = done.status.code().is_none()
+                        let crashes = [SIGSEGV, SIGABRT, SIGILL, SIGBUS, SIGFPE];
+                        let is_crash = done.status.signal().is_some_and(|it| crashes.contains(&it))
                             || said.contains("Internal Compiler Error");
                         ensure!(
                             is_crash,
-                            "ocloc {} fails for {}: {}",
+                            "ocloc {} fails for {}, with {}: {}",
                             self.version,
                             card.name,
+                            done.status,
                             said.trim()
                         );
                         Ok(b"the compiler crashes on it".into())

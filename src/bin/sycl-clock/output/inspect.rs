@@ -5,10 +5,7 @@ use super::{
     kernels::{count, resources},
     names::ShortNames,
 };
-use crate::inspect::{
-    KINDS,
-    report::{Regression, Report},
-};
+use crate::inspect::{KINDS, gate::Regression, report::Report};
 use itertools::Itertools;
 use serde_json::json;
 
@@ -20,6 +17,7 @@ pub fn document(
     let (mut needs, mut problems) =
         (Table::titled("Kernels"), Table::titled("Kernels that a card cannot run"));
     let mut listings = Vec::new();
+    let is_of_one_file = report.kernels.iter().map(|kernel| &kernel.file).all_equal();
     for kernel in &report.kernels {
         let who = [("name", names.cell(&kernel.name)), ("card", Cell::text(&kernel.card))];
         let [simd, registers, mut local, occupancy, limiter] = resources(&kernel.resources);
@@ -27,6 +25,7 @@ pub fn document(
             local.1 = Cell::Shown(format!("{bytes}+"), bytes as f64);
         }
         let figures = [
+            ("file", if is_of_one_file { Cell::Empty } else { Cell::text(&kernel.file) }),
             simd,
             registers,
             ("spilled", kernel.spill_bytes.filter(|&it| it > 0).map_or(Cell::Empty, Cell::Count)),

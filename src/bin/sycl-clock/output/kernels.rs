@@ -81,7 +81,10 @@ pub fn roofline(kernels: &[Counted], measured: Option<Peaks>) -> Result<Option<F
     };
     let dots = kernels.iter().filter_map(dot).take(plot::MOST_LINES).collect_vec();
     let peaks = kernels.iter().find_map(told).or(measured).filter(|_| !dots.is_empty());
-    peaks
-        .map(|peaks| plot::roofline(peaks, &dots, "The work is as the hardware counted it."))
-        .transpose()
+    let lacking = kernels.iter().filter(|it| dot(it).is_none()).map(|it| &it.0).join(", ");
+    let mut source = "The work is as the hardware counted it.".to_owned();
+    if !lacking.is_empty() {
+        source += &format!(" These have no operations or no bytes, and so no place: {lacking}.");
+    }
+    peaks.map(|peaks| plot::roofline(peaks, &dots, &source)).transpose()
 }

@@ -8,7 +8,10 @@ use crate::{
         record::{Answer, Api, Question, Work},
     },
 };
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 /// Tells by its name, and by whether that is a C++ type's, if a kernel is to be counted.
 pub type Chooser = Arc<dyn Fn(&str, bool) -> bool + Send + Sync>;
@@ -27,6 +30,7 @@ pub struct Counting {
     pub chooser: Option<Chooser>,
     /// By the kernel's name.
     kernels: HashMap<Arc<str>, Progress>,
+    put_off: HashSet<Arc<str>>,
 }
 
 impl Counting {
@@ -37,6 +41,7 @@ impl Counting {
         if !is_chosen || kernel.kind.is_instrument() {
             return Answer::Never;
         } else if !is_due {
+            self.put_off.insert(kernel.name.clone());
             return Answer::Later;
         }
         let new = || Progress {
@@ -55,6 +60,11 @@ impl Counting {
                 Answer { repr: Answer::Count.repr + index }
             }
         }
+    }
+
+    /// Whether a kernel was put off, and never asked about again in time.
+    pub fn has_missed(&self, name: &str) -> bool {
+        self.put_off.contains(name) && !self.kernels.contains_key(name)
     }
 
     pub fn add(&mut self, kernel: &Kernel, text: &str) {

@@ -15,6 +15,9 @@ use crate::{
 use itertools::Itertools;
 use std::collections::{BTreeMap, BTreeSet};
 
+const MISSED: &str = "a kernel has no counters, since its launches that count were few and came after many \
+    that do not. Choose it with --filter alone";
+
 /// How the processes of one program are summed up.
 pub struct Summing<'a> {
     /// Gives what an empty kernel reads on a device, in nanoseconds.
@@ -90,6 +93,9 @@ impl Observed {
             let (details, launch_ns) = (&mut tally.row.details, self.launch.unwrap_or(0) as f64);
             details.counters =
                 self.counting.counters(&tally.row.name, &details.resources, launch_ns);
+        }
+        if self.tallies.values().any(|tally| self.counting.has_missed(&tally.row.name)) {
+            self.notes.insert(MISSED.into());
         }
         self.merge_tallies();
 
