@@ -95,6 +95,10 @@ pub mod private {
     pub use crate::{
         backend::resources::Room,
         base::{build_facts, files, saving, text},
+        measure::{
+            cost::{flattery, surcharge_ns},
+            program::of_program,
+        },
         observer::{metrics::offer_metrics, names::readable},
     };
 }

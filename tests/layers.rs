@@ -27,7 +27,8 @@ const COMMAND: &[&[&str]] = &[
     &["build"],
     &["inspect"],
     &["output"],
-    &["program", "worker"],
+    &["worker"],
+    &["program"],
     &["commands"],
 ];
 

@@ -11,9 +11,15 @@
 // Nothing in this header measures time. It passes every call on to the command, which does.
 #pragma once
 
+#include <link.h>
+
+#include <algorithm>
 #include <charconv>
+#include <complex>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
+#include <functional>
 #include <initializer_list>
 #include <limits>
 #include <optional>
@@ -22,16 +28,26 @@
 #include <string>
 #include <sycl/sycl.hpp>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 namespace sycl_clock {
 namespace detail {
 
-// The two enums and the three structs below mirror those of src/bin/sycl-clock/worker/library.rs.
+// The two enums and the four structs below mirror those of src/bin/sycl-clock/worker/library.rs.
 // A library that was built with one release must load in every later one, so they only ever grow.
 // NOLINTBEGIN(performance-enum-size)
 enum class kind : std::uint32_t { integer, real, flag, text, natural };
-enum class fact : std::uint32_t { flops, bytes, elements, skip, failed_check, axis_value, zip };
+enum class fact : std::uint32_t {
+  flops,
+  bytes,
+  elements,
+  skip,
+  failed_check,
+  axis_value,
+  zip,
+  output
+};
 // NOLINTEND(performance-enum-size)
 
 struct closure {
@@ -44,6 +60,14 @@ struct host {
   const char* (*param)(void* context, const char* name, kind, const char* preset);
   void (*declare)(void* context, fact, std::uint64_t number, const char* text);
   bool (*exec)(void* context, const closure* setup, const closure* work);
+  // The seed of the input for which outputs are wanted, or 0 if none are.
+  std::uint64_t seed;
+};
+
+struct numbers {
+  const double* values;
+  std::size_t count;
+  double tolerance;
 };
 
 struct benchmark {
@@ -93,6 +117,91 @@ closure closure_of(Function& function) {
   return {call, &function};
 }
 
+using raw = std::vector<char>;
+
+// Memory that a `state` has allocated.
+struct allocation {
+  char* memory;
+  std::size_t bytes;
+  // It is null once that state has ended, if a static variable still points into the memory.
+  const void* owner;
+  // For random memory, this gives its content with the seed changed by a number.
+  std::function<raw(std::uint64_t)> draw;
+
+  [[nodiscard]] bool holds(std::uintptr_t address) const {
+    return address - reinterpret_cast<std::uintptr_t>(memory) < std::max<std::size_t>(bytes, 1);
+  }
+};
+
+inline std::vector<allocation>& allocations() {
+  static std::vector<allocation> all;
+  return all;
+}
+
+// Whether a static variable of this library points into an allocation.
+inline bool is_in_a_static(const allocation& one) {
+  const auto search = [](dl_phdr_info* library, std::size_t /*size*/, void* wanted) {
+    for (int index = 0; index < library->dlpi_phnum; ++index) {
+      const auto& segment = library->dlpi_phdr[index];
+      const std::uintptr_t start = library->dlpi_addr + segment.p_vaddr;
+      const auto own = reinterpret_cast<std::uintptr_t>(&allocations());
+      if (segment.p_type != PT_LOAD || own - start >= segment.p_memsz) {
+        continue;
+      }
+      constexpr std::size_t word = sizeof(void*);
+      for (auto at = (start + word - 1) / word * word; at + word <= start + segment.p_memsz;
+           at += word) {
+        std::uintptr_t value = 0;
+        std::memcpy(&value, reinterpret_cast<const void*>(at), word);  // NOLINT(*-int-to-ptr)
+        if (static_cast<const allocation*>(wanted)->holds(value)) {
+          return 1;
+        }
+      }
+      return -1;
+    }
+    return 0;
+  };
+  return dl_iterate_phdr(search, const_cast<allocation*>(&one)) == 1;
+}
+
+template <class T>
+raw random_bytes(std::size_t count, std::uint64_t seed) {
+  std::mt19937_64 bits(seed);
+  raw bytes(count * sizeof(T));
+  for (std::size_t index = 0; index < count; ++index) {
+    T value{};
+    if constexpr (std::is_integral_v<T>) {
+      value = static_cast<T>(bits());
+    } else {
+      using real = std::conditional_t<(sizeof(T) > sizeof(float)), double, float>;
+      value = T(static_cast<real>(static_cast<std::int64_t>(bits())) * real{0x1p-63});
+    }
+    std::memcpy(&bytes[index * sizeof(T)], &value, sizeof(T));
+  }
+  return bytes;
+}
+
+// An integer with more digits than a double has is folded, so that its low digits still count.
+template <class T>
+double number_of(const T& value) {
+  if constexpr (std::is_integral_v<T> && sizeof(T) == sizeof(double)) {
+    constexpr int digits = std::numeric_limits<double>::digits - 1;
+    const T high = value / (T{1} << digits);
+    return static_cast<double>((value % (T{1} << digits)) ^ high);
+  } else if constexpr (std::is_arithmetic_v<T>) {
+    return static_cast<double>(value);
+  } else {
+    return static_cast<float>(value);
+  }
+}
+
+// Each leaves room for the rounding of a long sum in another order.
+template <class T>
+constexpr double usual_tolerance = std::is_integral_v<T>        ? 0
+                                   : sizeof(T) < sizeof(float)  ? 3e-2
+                                   : sizeof(T) == sizeof(float) ? 1e-3
+                                                                : 1e-8;
+
 }  // namespace detail
 
 // The values of an axis from `first` to `last`, which is among them if a step lands on it.
@@ -135,8 +244,16 @@ class state {
   ~state() {
     try {
       queue_.wait();
-      for (void* memory : allocations_) {
-        sycl::free(memory, queue_);
+      auto& all = detail::allocations();
+      for (auto one = all.begin(); one != all.end();) {
+        const bool is_own = one->owner == this || one->owner == nullptr;
+        one->owner = is_own ? nullptr : one->owner;
+        if (is_own && !detail::is_in_a_static(*one)) {
+          sycl::free(one->memory, queue_);
+          one = all.erase(one);
+        } else {
+          ++one;
+        }
       }
     } catch (...) {  // NOLINT(bugprone-empty-catch): the command's next wait reports it.
     }
@@ -189,7 +306,8 @@ class state {
     }
   }
 
-  // Zeroed device memory, which is freed when the benchmark ends.
+  // Zeroed device memory, which is freed when the benchmark ends, unless a static variable
+  // points to it.
   template <class T>
   T* alloc(std::size_t count) {
     const bool fits = count <= std::numeric_limits<std::size_t>::max() / 2 / sizeof(T);
@@ -198,12 +316,12 @@ class state {
       throw std::runtime_error("cannot allocate " + std::to_string(count) + " elements of " +
                                std::to_string(sizeof(T)) + " bytes");
     }
-    allocations_.push_back(memory);
+    detail::allocations().push_back({reinterpret_cast<char*>(memory), count * sizeof(T), this, {}});
     queue_.memset(memory, 0, count * sizeof(T)).wait();
     return memory;
   }
 
-  // Device memory that holds a copy of `values`, and is freed when the benchmark ends.
+  // The same with a copy of `values`.
   template <class T>
   T* upload(const std::vector<T>& values) {
     T* const memory = alloc<T>(values.size());
@@ -217,18 +335,44 @@ class state {
   T* random(std::size_t count, std::uint64_t seed) {
     // The device allocates first, since it gives the clearer error for a count that is too large.
     T* const memory = alloc<T>(count);
-    std::mt19937_64 bits(seed);
-    std::vector<T> values(count);
-    for (T& value : values) {
-      if constexpr (std::is_integral_v<T>) {
-        value = static_cast<T>(bits());
-      } else {
-        using real = std::conditional_t<(sizeof(T) > sizeof(float)), double, float>;
-        value = T(static_cast<real>(static_cast<std::int64_t>(bits())) * real{0x1p-63});
-      }
-    }
-    queue_.copy(values.data(), memory, count).wait();
+    auto& own = detail::allocations().back();
+    own.draw = [=](std::uint64_t change) { return detail::random_bytes<T>(count, seed ^ change); };
+    write(own.memory, own.draw(0));
     return memory;
+  }
+
+  // Names a result, which `tune` and `compare` hold against that of the preset or the baseline.
+  // If it is named before `exec`, it is that of one more call, for which it is zeroed and what
+  // `random` gave is drawn anew. All of that memory is then restored.
+  template <class T>
+  void output(const T* memory, std::size_t count, double tolerance = detail::usual_tolerance<T>) {
+    const bool is_share = tolerance >= 0;
+    if (!is_share) {
+      throw std::runtime_error("the tolerance of an output is a share such as 0.001");
+    }
+    const auto send = [this, memory, count, tolerance] {
+      const auto bytes = to_host(reinterpret_cast<const char*>(memory), count * sizeof(T));
+      std::vector<double> values(count + 1);
+      for (std::size_t index = 0; index < count; ++index) {
+        T value{};
+        std::memcpy(&value, &bytes[index * sizeof(T)], sizeof(T));
+        values[index] = detail::number_of(value);
+      }
+      const detail::numbers numbers{values.data(), count, tolerance};
+      declare(detail::fact::output, reinterpret_cast<std::uintptr_t>(&numbers), "");
+    };
+    if (host_.seed != 0 && has_run_) {
+      send();
+    } else if (host_.seed != 0) {
+      outputs_.push_back(
+          {reinterpret_cast<char*>(const_cast<T*>(memory)), count * sizeof(T), send});
+    }
+  }
+
+  template <class T>
+  void output(const std::complex<T>* memory, std::size_t count,
+              double tolerance = detail::usual_tolerance<T>) {
+    output(reinterpret_cast<const T*>(memory), 2 * count, tolerance);
   }
 
   // Waits, and copies device memory to the host.
@@ -296,15 +440,65 @@ class state {
     host_.declare(host_.context, fact, number, text);
   }
 
-  void run(const detail::closure* setup, const detail::closure& work) const {
+  void write(char* memory, const detail::raw& bytes) {
+    queue_.copy(bytes.data(), memory, bytes.size()).wait();
+  }
+
+  void run(const detail::closure* setup, const detail::closure& work) {
+    // Random memory that the benchmark has changed, as to keep indices in range, is left alone.
+    std::vector<detail::allocation> inputs;
+    for (const detail::allocation& one : detail::allocations()) {
+      const bool may_count = !outputs_.empty() && (one.owner == this || one.owner == nullptr);
+      if (may_count && one.draw && to_host(one.memory, one.bytes) == one.draw(0)) {
+        inputs.push_back(one);
+      }
+    }
+    has_run_ = true;
     if (!host_.exec(host_.context, setup, &work)) {
       throw detail::leave{};
     }
+    if (!outputs_.empty()) {
+      send_outputs(inputs, {setup, &work});
+    }
   }
+
+  void send_outputs(const std::vector<detail::allocation>& inputs,
+                    std::initializer_list<const detail::closure*> steps) {
+    std::vector<std::pair<char*, detail::raw>> kept;
+    const auto replace = [&](char* memory, const detail::raw& bytes) {
+      kept.emplace(kept.begin(), memory, to_host(memory, bytes.size()));
+      write(memory, bytes);
+    };
+    for (const result& one : outputs_) {
+      replace(one.memory, detail::raw(one.bytes));
+    }
+    for (const detail::allocation& one : inputs) {
+      replace(one.memory, one.draw(host_.seed));
+    }
+    for (const detail::closure* step : steps) {
+      if (std::optional<sycl::event> event; step != nullptr) {
+        step->call(queue_, &step->object, &event);
+        event.value_or(sycl::event()).wait();
+      }
+    }
+    for (const result& one : outputs_) {
+      one.send();
+    }
+    for (const auto& [memory, bytes] : kept) {
+      write(memory, bytes);
+    }
+  }
+
+  struct result {
+    char* memory;
+    std::size_t bytes;
+    std::function<void()> send;
+  };
 
   sycl::queue& queue_;
   const detail::host& host_;
-  std::vector<void*> allocations_;
+  std::vector<result> outputs_;
+  bool has_run_ = false;
 };
 
 namespace detail {

@@ -6,7 +6,7 @@ use crate::{
 };
 use pyo3::{exceptions::PyValueError, prelude::*};
 use std::time::Duration;
-use sycl_clock::Cache;
+use sycl_clock::{Cache, tune::Output};
 
 /// The engine's settings.
 #[pyclass(frozen, module = "sycl_clock._native")]
@@ -79,6 +79,12 @@ impl Bench {
         })?;
         Ok(Outcome::of_two(names, comparison))
     }
+}
+
+/// Says how the numbers of a result differ from the `right` ones, if they do.
+#[pyfunction]
+pub fn mismatch(own: Vec<f64>, right: Vec<f64>, tolerance: f64) -> Option<String> {
+    Output::new(own, tolerance).mismatch(&Output::new(right, tolerance))
 }
 
 fn budget(ms: f64) -> PyResult<Duration> {

@@ -17,7 +17,7 @@ mod queue;
 mod _native {
     #[pymodule_export]
     use crate::{
-        bench::Bench,
+        bench::{Bench, mismatch},
         clock::Clock,
         outcome::{Outcome, save},
         queue::Queue,

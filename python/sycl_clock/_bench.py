@@ -73,16 +73,48 @@ def compare(
     cache: _Cache = "warm",
     budget_ms: float | None = None,
     threshold: float | None = None,
+    output: Any = None,  # noqa: ANN401
+    tolerance: float = 1e-3,
+    renew: _Work | None = None,
 ) -> Comparison:
     """Measures two functions in turns, and says which is faster.
 
     `threshold` is the share by which they must differ for that, 0.01 by default. The other
     arguments are those of `measure`, and each function gets the budget.
+
+    Args:
+        output: An array that both functions write. After the timed calls, each makes one more with
+            the array zeroed, and a `ValueError` is raised if the results differ.
+        tolerance: The share by which they may differ. Integers must be equal.
+        renew: A function that fills the input with new random numbers, before those two calls.
     """
     bench = _native.Bench(cache=cache, budget_ms=budget_ms, threshold=threshold)
-    return Comparison(
-        _run(queue, lambda on: bench.compare(on, names, baseline, candidate), baseline, candidate)
-    )
+
+    def engine(on: _native.Queue) -> _native.Outcome:
+        outcome = bench.compare(on, names, baseline, candidate)
+        if output is not None:
+            if renew is not None:
+                renew()
+            right, own = (_result(function, output) for function in (baseline, candidate))
+            is_exact = not any(isinstance(number, float) for number in right)
+            if how := _native.mismatch(own, right, 0 if is_exact else tolerance):
+                raise ValueError(f"the result of {names[1]} is not that of {names[0]}: {how}")
+        return outcome
+
+    return Comparison(_run(queue, engine, baseline, candidate))
+
+
+def _result(function: _Work, output: Any) -> list[float]:  # noqa: ANN401
+    """Gives the numbers that one call leaves in a zeroed array of dpnp, PyTorch or CuPy."""
+    output[...] = 0
+    function()
+    on_host = output.asnumpy() if hasattr(output, "asnumpy") else output
+    numbers = on_host.reshape(-1).tolist()
+    return [
+        part
+        for number in numbers
+        for part in (number.real, number.imag)[: 1 + isinstance(number, complex)]
+    ]
 
 
 @overload

@@ -54,6 +54,22 @@ def test_the_slower_candidate_is_found(library):
     assert "slower" in repr(result)
 
 
+def test_a_candidate_must_give_the_baselines_output_on_new_input():
+    dpnp = pytest.importorskip("dpnp")
+    x, y = dpnp.ones(64, dtype="f4"), dpnp.zeros(64, dtype="f4")
+    old = x.copy()
+
+    def against(candidate):
+        def baseline():
+            dpnp.add(x, x, out=y)
+
+        return compare(baseline, candidate, budget_ms=20, output=y, renew=lambda: x.fill(3))
+
+    with pytest.raises(ValueError, match="number 0 is 2 in place of 6"):
+        against(lambda: dpnp.add(old, old, out=y))
+    assert against(lambda: dpnp.multiply(x, 2.0001, out=y)).speedup > 0
+
+
 def test_a_function_that_submits_nothing_gets_a_warning():
     queue = pytest.importorskip("dpctl").SyclQueue(property=["in_order", "enable_profiling"])
     with pytest.warns(TimingWarning) as caught:

@@ -34,6 +34,8 @@ const SUSTAINED_PRECISION: f64 = 0.01;
 /// The load before each of its samples, as a share of the budget. By default that is 50 ms, beside
 /// which the device's short rest after a sample does not count.
 const LOAD_SHARE: f64 = 1.0 / 640.0;
+/// The budget of a long run, before that goes on for more calls.
+const LONG_BUDGET: Duration = Duration::from_millis(8);
 /// The survey after a warm-up may take this share of the budget.
 const SURVEY_SHARE: f64 = 1.0 / 16.0;
 
@@ -64,6 +66,8 @@ pub struct Bench {
     cache: Cache,
     pub(super) sustained: bool,
     samples: Option<usize>,
+    /// If the run is long, this is the most time that it may take.
+    long: Option<Duration>,
     counters: bool,
     flops: Option<u64>,
     bytes: Option<u64>,
@@ -88,6 +92,7 @@ impl Bench {
             cache: Cache::Warm,
             sustained: false,
             samples: None,
+            long: None,
             counters: false,
             flops: None,
             bytes: None,
@@ -117,6 +122,18 @@ impl Bench {
     /// the budget is used.
     pub fn budget(self, budget: Duration) -> Self {
         Self { budget, stretches: false, ..self }
+    }
+
+    /// Makes the run *long*: it goes on for enough calls to show the rare slow ones, but no longer
+    /// than `most`. This is no part of the API.
+    #[doc(hidden)]
+    pub fn long(self, most: Duration) -> Self {
+        Self {
+            long: Some(most),
+            samples: None,
+            sustained: false,
+            ..self.budget(most.min(LONG_BUDGET))
+        }
     }
 
     /// Takes this many samples, from 1 to 50,000, whatever their precision and however long that
@@ -283,7 +300,9 @@ impl Bench {
                 // the other way round.
                 counted = all.iter().map(|one| one.by_round().flatten().count()).min().unwrap_or(0);
             }
-            pacing.stop(elapsed, counted, || is_settled(all))
+            let stop = pacing.stop(elapsed, counted, || is_settled(all));
+            let goes_on = |most| elapsed < most && !all.iter().all(Series::has_many_calls);
+            stop.filter(|_| !self.long.is_some_and(goes_on))
         })?;
 
         if let Some(wanted) = self.samples {

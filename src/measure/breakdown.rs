@@ -20,6 +20,9 @@ pub struct CallTimes {
     pub p99_ns: f64,
     /// The slowest call.
     pub max_ns: f64,
+    /// Whether slow calls lift the mean by a tenth or more, and are no accidents.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) is_lifted: bool,
     /// Pooled figures have none, and neither have those of earlier releases.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) tail: Option<Tail>,
@@ -72,6 +75,7 @@ impl CallTimes {
             max_ns: each(|part| part.max_ns).reduce(f64::max)?,
             mean_ns: total_ns / weights().sum::<f64>(),
             p99_ns: enough.iter().copied().fold(highest_ns, f64::min),
+            is_lifted: false,
             tail: None,
         })
     }
@@ -121,7 +125,7 @@ mod tests {
         let (values, mean_ns) = (sorted.values(), each_ns.iter().sum::<f64>() / len as f64);
         let [min_ns, p99_ns, max_ns] = [1, (99 * len).div_ceil(100), len].map(|at| values[at - 1]);
         let tail = Some(Tail::new(len as f64, values, 0.0));
-        CallTimes { mean_ns, min_ns, p99_ns, max_ns, tail }
+        CallTimes { mean_ns, min_ns, p99_ns, max_ns, is_lifted: false, tail }
     }
 
     #[test]

@@ -9,6 +9,10 @@ const MOST_KEPT: usize = 1 << 16;
 const LEAST_LIFT: f64 = 0.5;
 /// They must also lift it by this much, since marks around a single call are noisy below that.
 const LEAST_LIFT_NS: f64 = 1e3;
+/// A smaller lift gets no warning, but from this share and time on it counts in a ranking.
+const LEAST_RANKED_LIFT: [f64; 2] = [0.1, 5e3];
+/// A long run has this many calls, which hold a few slow ones in each half if one in 32 is slow.
+const LONG_CALLS: f64 = 256.0;
 /// So many of the slowest calls in each half of a run are put down to the system, which interrupts
 /// any program at times.
 const ACCIDENTS: usize = 2;
@@ -53,21 +57,30 @@ impl Calls {
     /// Tells whether calls that are far slower than most, and too many to be accidents, lift the
     /// mean. They must do so in both halves of the run, since another load comes in bursts.
     pub fn has_slow_tail(&self) -> bool {
+        self.is_lifted([LEAST_LIFT, LEAST_LIFT_NS])
+    }
+
+    fn is_lifted(&self, least: [f64; 2]) -> bool {
         let (early, late) = self.each_ns.split_at(self.known() / 2);
-        self.lift_mean(early, ACCIDENTS) && self.lift_mean(late, ACCIDENTS)
+        self.lift_mean(early, ACCIDENTS, least) && self.lift_mean(late, ACCIDENTS, least)
+    }
+
+    /// Tells whether there are enough calls for a long run.
+    pub fn are_many(&self) -> bool {
+        self.count >= LONG_CALLS && !self.is_unsure()
     }
 
     /// Tells whether more calls are needed: to tell slow calls from accidents, or for their mean.
     pub fn is_unsure(&self) -> bool {
-        if !self.lift_mean(&self.each_ns, self.on_host_cores.into()) {
+        if !self.lift_mean(&self.each_ns, self.on_host_cores.into(), [LEAST_LIFT, LEAST_LIFT_NS]) {
             return false;
         }
         let mean_ns = self.total_ns / self.count;
         self.each_ns.iter().filter(|&&ns| ns > mean_ns).count() < SLOW_CALLS_FOR_A_MEAN
     }
 
-    /// Tells whether slow calls lift the mean of these, even without so many `accidents`.
-    fn lift_mean(&self, each_ns: &[f64], accidents: usize) -> bool {
+    /// Tells whether slow calls lift the mean of these by a share and by a time, even without so many `accidents`.
+    fn lift_mean(&self, each_ns: &[f64], accidents: usize, [share, ns]: [f64; 2]) -> bool {
         let more = if self.on_host_cores { each_ns.len() / HOST_ACCIDENT_ONE_IN } else { 0 };
         let Some(rest) = each_ns.len().checked_sub(accidents + more).filter(|&rest| rest > 0)
         else {
@@ -76,7 +89,7 @@ impl Calls {
         let sorted = Sorted::new(each_ns.iter().copied());
         let (median, mean) =
             (sorted.median(), sorted.values()[..rest].iter().sum::<f64>() / rest as f64);
-        mean - median > (LEAST_LIFT * median).max(LEAST_LIFT_NS)
+        mean - median > (share * median).max(ns)
     }
 
     /// Gives the figures, if any call was timed by itself. `median_ns` is known more finely than
@@ -89,6 +102,7 @@ impl Calls {
             max_ns: values.last()?.max(median_ns).max(mean_ns),
             p99_ns: values[(99 * values.len()).div_ceil(100) - 1].max(median_ns),
             mean_ns,
+            is_lifted: self.has_slow_tail() || self.is_lifted(LEAST_RANKED_LIFT),
             tail: Some(Tail::new(self.count, values, median_ns)),
         })
     }

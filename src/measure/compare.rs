@@ -2,7 +2,7 @@
 //!
 //! The *floor* is the time that an empty kernel reads, and a *net time* is a time less its floor.
 
-use super::{CallTimes, Measurement, Method, Warning, rounds, sharing::Allowance};
+use super::{CallTimes, Measurement, Method, Warning, cost, rounds, sharing::Allowance};
 use crate::{
     Error, Nanos, Result,
     base::stats::{FEWEST_SAMPLES, Sorted, Z99, median, series_interval},
@@ -25,6 +25,8 @@ const MOST_TURNS: usize = 4 * TURNS_FOR_A_LOOK;
 /// Sampling in pairs stops early only with this many. With fewer, a 99% interval would be their
 /// whole range.
 const FEWEST_PAIRS: usize = 2 * FEWEST_SAMPLES;
+/// A ratio of means that rest on rare calls is known to within this factor.
+const MEAN_DOUBT: f64 = 1.25;
 /// A time counts as at least this in a ratio. It is above zero, and below the time of any real
 /// call.
 const LEAST_NS: f64 = 1e-3;
@@ -96,6 +98,23 @@ struct Estimate {
 }
 
 impl Estimate {
+    /// Takes the speed-up of the means, if rare slow calls set that far from the medians'. Between
+    /// runs that are not `paired`, the machine may have caused those, so the interval holds both.
+    fn with_slow_calls(self, sides: &[Measurement; 2], paired: bool) -> Self {
+        let is_lifted = |side: &Measurement| {
+            side.warnings.contains(&Warning::RareSlowCalls) && cost::surcharge_ns(side).is_some()
+        };
+        let [a, b] =
+            sides.each_ref().map(|side| side.calls.map_or(side.median_ns, |it| it.mean_ns));
+        let speedup = ratio(a, b);
+        let [low, high] = [speedup / MEAN_DOUBT, speedup * MEAN_DOUBT];
+        if !sides.iter().any(is_lifted) || (low..=high).contains(&self.speedup) {
+            return self;
+        }
+        let [least, most] = if paired { [low, high] } else { self.interval };
+        Self { speedup, interval: [low.min(least), high.max(most)], of_net_times: false, ..self }
+    }
+
     /// Estimates the speed-up of two closures that were sampled in pairs on one queue.
     fn paired(pairs: &[Pair]) -> Self {
         let (floors, of_net_times) = floors_to_subtract(medians(pairs));
@@ -188,7 +207,7 @@ impl Comparison {
     ) -> Result<Self> {
         check_share("threshold", threshold)?;
         let sides = [baseline.clone(), candidate.clone()];
-        Ok(Self::new(Estimate::separate(&sides), sides, threshold))
+        Ok(Self::new(Estimate::separate(&sides).with_slow_calls(&sides, false), sides, threshold))
     }
 
     /// Compares `[baseline, candidate]` measurements that you took in turns of random order, for
@@ -232,7 +251,7 @@ impl Comparison {
     pub(super) fn paired(sides: [Measurement; 2], pairs: &[Pair], threshold: f64) -> Self {
         let estimate =
             if pairs.is_empty() { Estimate::separate(&sides) } else { Estimate::paired(pairs) };
-        Self::new(estimate, sides, threshold)
+        Self::new(estimate.with_slow_calls(&sides, true), sides, threshold)
     }
 
     fn new(

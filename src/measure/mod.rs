@@ -7,6 +7,7 @@ mod caller;
 mod calls;
 pub mod check;
 pub(crate) mod compare;
+pub(crate) mod cost;
 #[cfg(feature = "criterion")]
 mod criterion;
 mod floor;
@@ -14,6 +15,8 @@ mod gate;
 mod job;
 mod measurement;
 mod pacing;
+#[cfg(feature = "cli")]
+pub(crate) mod program;
 mod ramp;
 mod reading;
 mod recorded;

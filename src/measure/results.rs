@@ -95,6 +95,9 @@ pub struct Record {
     /// How it stands to another benchmark of its run, if one was made the baseline.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub against: Option<Against>,
+    /// In a tuning, a hash of the code that the candidate was built to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub code_hash: Option<String>,
 }
 
 /// The outcome of comparing a benchmark with the baseline of its run.
@@ -167,6 +170,9 @@ pub struct Unmeasured {
     pub skipped: bool,
     /// Why the benchmark was skipped, or how it failed.
     pub reason: String,
+    /// In a tuning, a hash of the code that the candidate was built to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub code_hash: Option<String>,
 }
 
 /// The highest rates that were measured on a device: the roofs of a roofline.
@@ -246,19 +252,35 @@ impl Results {
 
     /// Adds a measurement.
     pub fn add(&mut self, id: impl Into<Id>, measurement: Measurement) -> &mut Record {
-        self.results.push(Record { id: id.into(), measurement, failed_check: None, against: None });
+        self.results.push(Record {
+            id: id.into(),
+            measurement,
+            failed_check: None,
+            against: None,
+            code_hash: None,
+        });
         let last = self.results.len() - 1;
         &mut self.results[last]
     }
 
     /// Notes a benchmark that chose not to run.
     pub fn add_skipped(&mut self, id: impl Into<Id>, reason: &str) {
-        self.unmeasured.push(Unmeasured { id: id.into(), skipped: true, reason: reason.into() });
+        self.unmeasured.push(Unmeasured {
+            id: id.into(),
+            skipped: true,
+            reason: reason.into(),
+            code_hash: None,
+        });
     }
 
     /// Notes a benchmark that failed.
     pub fn add_failed(&mut self, id: impl Into<Id>, reason: &str) {
-        self.unmeasured.push(Unmeasured { id: id.into(), skipped: false, reason: reason.into() });
+        self.unmeasured.push(Unmeasured {
+            id: id.into(),
+            skipped: false,
+            reason: reason.into(),
+            code_hash: None,
+        });
     }
 
     /// Writes the file whole or not at all.

@@ -62,7 +62,7 @@ const LEAST_SHARE_OF_FLOOR: f64 = 0.25;
 const FEWEST_STEPS: f64 = 4.0;
 /// An interval wider than this share of the median, which is 5% either side, gets the warning of
 /// noise. It could hide a change as large as the usual threshold of a comparison of runs.
-const NOISY_WIDTH: f64 = 0.1;
+pub const NOISY_WIDTH: f64 = 0.1;
 
 const SHORT_QUEUE: &str = ". This driver also queues only a few dozen commands, so a call with more \
     is ungated even if it never waits";
@@ -201,6 +201,10 @@ impl<'a, B: Backend> Series<'a, B> {
     /// Forgets the samples of the first rounds.
     pub fn forget(&mut self, rounds: usize) {
         self.samples.drain(..rounds);
+    }
+
+    pub fn has_many_calls(&self) -> bool {
+        self.calls.are_many()
     }
 
     /// Gives the pace kernel's usual speed.

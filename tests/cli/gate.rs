@@ -154,6 +154,10 @@ fn a_revision_is_built_in_a_tree_of_its_own_and_results_say_where_they_come_from
         let compare = ["compare", "--against", "HEAD", "k.cpp", "-I", "../inner", "-I", made];
         project.run("repo/bench", &[&compare, more].concat())
     };
+    // The revision's tree lacks the submodule only for as long as the working tree does.
+    project.shell("mv repo/inner/.git aside");
+    assert!(compare("../../made", &["--quick"]).stderr.contains("cost.hpp"));
+    project.shell("mv aside repo/inner/.git");
     let unchanged = compare("../../made", &["--threshold", "900%"]).exits(0).json();
     assert_eq!([&unchanged["same_code"], &unchanged["problems"]], [&json!(true), &json!([])]);
     let save = |name| {
@@ -194,6 +198,13 @@ fn a_revision_is_built_in_a_tree_of_its_own_and_results_say_where_they_come_from
     project
         .run("repo", &["compare", "--against", "absent", "bench/k.cpp"])
         .refuses("no revision `absent`");
+
+    project.write("repo/new.cpp", &source("unsigned cost() { return 1; }"));
+    let new = project.run("repo", &["compare", "--against", "HEAD", "new.cpp", "--strict"]);
+    assert_eq!(
+        column(&new.exits(0).json()["problems"], "reason"),
+        ["it is new, and so has no baseline"]
+    );
 }
 
 #[test]

@@ -16,6 +16,8 @@ mod profile_unnoticed;
 mod released;
 mod run;
 mod tune;
+mod tune_pretenders;
+mod tune_programs;
 
 use serde_json::Value;
 use std::{process::Command, sync::Once};

@@ -82,6 +82,9 @@ fn a_candidate_that_fails_is_listed_and_cannot_win() {
     let header = folder.path().join("tuned.hpp");
     let none = Outcome::of(tune("ways", &["-p", "way=wrong,throws", "--header"]).arg(&header));
     assert!(none.exits(1).stderr.contains("no candidate is right") && !header.exists());
+    let options = ["-p", "way=right,skips", "--for-each", "way", "--header"];
+    let some = Outcome::of(tune("ways", &options).arg(&header)).exits(1);
+    assert!(some.stdout.contains("1 of the candidates were skipped") && !header.exists());
 }
 
 #[test]
@@ -129,4 +132,91 @@ fn a_run_goes_on_after_ctrl_c_from_what_it_saved() {
     assert_eq!(after.best.unwrap()[0].id.params["way"], "hangs");
 
     Outcome::of(tune("ways", &options).args(["-D", "SLOWNESS=1"])).refuses("other code or flags");
+
+    // A candidate whose own code has changed is tried again, and so is one that had less time.
+    for (reason, is_edited) in [("from before", true), ("timed out after 1ms (--timeout)", false)] {
+        let mut before = Results::load(&saved).unwrap();
+        before.unmeasured[0].reason = reason.into();
+        before.unmeasured[0].code_hash.iter_mut().filter(|_| is_edited).for_each(|it| it.push('0'));
+        before.save(&saved).unwrap();
+        Outcome::of(tune("ways", &options).env("WAKES", "1")).exits(0);
+        assert!(Results::load(&saved).unwrap().unmeasured[0].reason.contains("SIGABRT"));
+    }
+}
+
+#[test]
+fn conditions_leave_candidates_out_before_they_are_built_or_counted() {
+    let axes = ["-p", "tile=[1:200]", "-p", "n=[1:100]", "-D", "SLOWNESS=0,1"];
+    let conditions = ["--where", "tile * n == 4 && SLOWNESS > 0", "--where", "n != 4"];
+    let json = tuned("valley", &[&axes[..], &conditions].concat());
+    assert_eq!(json["best"][0]["params"], json!({"SLOWNESS": 1, "n": 2, "tile": 2}));
+    assert_eq!((&json["best"][0]["candidates"], &json["unmeasured"]), (&json!(2), &json!([])));
+    Outcome::of(&mut tune("valley", &["--where", "tiel < 4"])).refuses("tiel");
+}
+
+#[test]
+fn a_benchmark_has_candidates_only_for_the_axes_that_it_reads() {
+    let axes =
+        ["-p", "label=[1:1000]", "-p", "class=[1:1000]", "-p", "way=flat,deep", "-p", "depth=3,1"];
+    let json =
+        tuned("branches|labelled", &[&axes[..], &["--for-each=name", "--budget=8s"]].concat());
+    assert_eq!(json["best"][0]["params"], json!({"depth": 1, "way": "deep"}));
+    assert_eq!(column(&json["best"], "candidates"), [3, 1_000_000]);
+}
+
+#[test]
+fn macros_that_change_nothing_are_said_to_and_the_preset_keeps_its_place() {
+    let folder = tempfile::tempdir().unwrap();
+    let [header, source] = ["tuned.hpp", "own.cpp"].map(|name| folder.path().join(name));
+    fs::write(&source, format!("#define ALPHA 1\n{}", fs::read_to_string(FILE).unwrap())).unwrap();
+    let mut tune = command(&["tune", "--filter=labelled", "-D", "ALPHA=0.5,2", "--header"]);
+    let said = Outcome::of(tune.args([&header, &source])).exits(0).stderr;
+    assert!(
+        said.contains("'ALPHA' macro redefined") && said.contains("2 builds gave the same"),
+        "{said}"
+    );
+    assert!(fs::read_to_string(header).unwrap().contains("double tuned_ALPHA = 0.5;"));
+}
+
+#[test]
+#[ignore = "needs ocloc"]
+fn a_card_leaves_out_the_candidates_that_inspect_finds_to_spill() {
+    let json = tuned("holds", &["-DHOLDS", "--card=a770"]);
+    assert_eq!(column(&json["results"], "name"), ["holds<2>"]);
+    assert!(json["unmeasured"][0]["reason"].to_string().contains("would spill"), "{json}");
+}
+
+#[test]
+#[ignore = "needs Open MPI"]
+fn under_open_mpi_the_ranks_share_the_race_and_a_dead_one_loses_only_what_it_had_left() {
+    let folder = tempfile::tempdir().unwrap();
+    let saved = folder.path().join("race.json").display().to_string();
+    let job = |filter: &str, options: &[&str]| {
+        let own =
+            tune(filter, &[options, &["--format=json", "--resume", "--save", &saved]].concat());
+        let mut mpirun = Command::new("mpirun");
+        mpirun.args(["--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n", "2"]);
+        mpirun.arg(own.get_program()).args(own.get_args());
+        mpirun.envs(own.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        mpirun
+    };
+    let json = Outcome::of(&mut job("valley", &["-p", "tile=[1:8]"])).exits(0).json();
+    assert_eq!(
+        (&json["best"][0]["params"]["tile"], &json["best"][0]["seen"]),
+        (&json!(3), &json!(8))
+    );
+    assert_eq!(
+        (column(&json["results"], "name").len(), fs::read_dir(&folder).unwrap().count()),
+        (8, 1)
+    );
+
+    fs::remove_file(&saved).unwrap();
+    let (ways, share) = (["-p", "way=right,throws,wrong,kills"], format!("{saved}.rank1"));
+    assert_ne!(Outcome::of(job("ways", &ways).env("SHARE", &share)).code, 0);
+    let mut before = Results::load(&share).unwrap();
+    before.unmeasured[0].reason = "from before".into();
+    before.save(&share).unwrap();
+    let json = Outcome::of(&mut job("ways", &ways)).exits(0).json();
+    assert_eq!(json["best"][0]["params"]["way"], "kills");
+    assert_eq!(column(&json["unmeasured"], "reason"), ["from before"]);
 }

@@ -14,9 +14,10 @@ mod inspect;
 
 mod output;
 
+mod worker;
+
 #[allow(unsafe_code, reason = "a program's signal state can only be set through the C library")]
 mod program;
-mod worker;
 
 mod commands;
 

@@ -22,6 +22,16 @@ pub trait Field {
         budget: Duration,
     ) -> Result<Option<Measurement>, Self::Error>;
 
+    /// Measures a candidate that is about to win, over enough calls to show its rare slow ones but
+    /// for no longer than `budget`, and checks its result afterwards. By default this is a look.
+    fn verify(
+        &mut self,
+        candidate: usize,
+        budget: Duration,
+    ) -> Result<Option<Measurement>, Self::Error> {
+        self.look(candidate, budget)
+    }
+
     /// Tells that a candidate is out of the race although it could be measured, and why.
     fn reject(&mut self, candidate: usize, reason: &str);
 }
@@ -30,11 +40,12 @@ pub trait Field {
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Tuning {
-    /// The number of the fastest candidate.
+    /// The number of the fastest candidate. A tie goes to the preset, and then to the lowest number.
     pub winner: usize,
     /// The others that could not be told from it, the fastest first.
     pub tied: Vec<usize>,
     /// The winner against the preset, from turns after the race. There is none if the preset failed.
+    /// If the preset has won, the speed-up is exactly 1.
     pub comparison: Option<Comparison>,
     /// Every candidate that was seen and did not fail. The winner comes first, then those that are
     /// tied with it, and then the others by their time. One that was dropped early has few samples.

@@ -2,7 +2,8 @@
 //!
 //! A *look* is a measurement of about a millisecond. Every candidate gets one. In the rounds that
 //! follow, a candidate is dropped as soon as it is clearly slower than the leader, so the time goes
-//! to the close ones. The winner is then measured afresh, since its luck in the race would flatter it.
+//! to the close ones. The winner must then pass a long run, and is measured afresh, since its luck
+//! in the race would flatter it.
 //!
 //! ```
 //! # use sycl_clock::{Host, check::spin, tune::Tuner};
@@ -18,6 +19,7 @@
 
 mod field;
 mod list;
+mod output;
 mod race;
 mod rule;
 mod table;
@@ -26,4 +28,5 @@ mod tests;
 mod tuner;
 
 pub use field::{Field, Tuning};
+pub use output::Output;
 pub use tuner::Tuner;

@@ -1,14 +1,14 @@
-//! Runs a race: the entry, in which each candidate gets a first look; the rounds; and the final turns
-//! of the winner and the preset.
+//! Runs a race: the entry, in which each candidate gets a first look; the rounds; the long run that
+//! verifies the winner; and the final turns of the winner and the preset.
 
 use super::{
     Field, Tuning,
     rule::{self, Entrant},
 };
 use crate::{
-    Comparison, Measurement, Warning,
+    Comparison, Measurement, Verdict, Warning,
     base::stats::FEWEST_SAMPLES,
-    measure::{compare::pool, rounds},
+    measure::{compare::pool, cost, rounds, series::NOISY_WIDTH},
 };
 use std::time::{Duration, Instant};
 
@@ -26,6 +26,12 @@ const LOOKS_FOR_EACH: usize = 4;
 const SPARE_LOOKS: usize = 8 * MOST_ROUNDS;
 /// The turns of the final, which are enough for its interval to leave out one disturbed look.
 const FINAL_TURNS: usize = 12;
+/// A long run takes no more than this, and no more than the next share of a time budget.
+const LONG_RUN: Duration = Duration::from_millis(400);
+const LONG_RUN_SHARE: f64 = 0.05;
+/// Unless the final shows that the winner is faster than the preset, a lead of up to this share is a
+/// tie. A greater one is more likely real, and hidden by a few disturbed looks.
+const MOST_TIED_LEAD: f64 = 0.05;
 /// These are the shares of a time budget after which the entry looks near the leader, the entry
 /// ends, and the rounds end.
 const SEARCH_FROM: f64 = 0.25;
@@ -56,21 +62,12 @@ impl<F: Field> Race<'_, F> {
         self.look_at_preset(WARM_UP.min(self.budget.map_or(WARM_UP, |all| all / 8)))?;
         let mut entrants = self.enter()?;
         while !entrants.is_empty() {
-            if let Some(ahead) = self.rounds(&mut entrants)? {
-                let winner = ahead[0];
-                if let Some((fresh, comparison)) = self.finish(winner)? {
-                    let (ranking, tied) = (rank(&mut entrants, &ahead, fresh), ahead[1..].to_vec());
-                    return Ok(Some(Tuning {
-                        winner,
-                        tied,
-                        comparison,
-                        ranking,
-                        failures: vec![],
-                    }));
-                }
-                entrants.retain(|entrant| entrant.number != winner);
+            if let Some(ahead) = self.rounds(&mut entrants)?
+                && let Some(tuning) = self.conclude(&mut entrants, ahead)?
+            {
+                return Ok(Some(tuning));
             }
-            // Those that lost to a leader which has failed since are back in the race.
+            // Those that lost to a leader which has failed since, or has proved slower, are back.
             entrants.retain(|entrant| !entrant.has_failed);
             for entrant in &mut entrants {
                 entrant.looks.truncate(1);
@@ -78,6 +75,63 @@ impl<F: Field> Race<'_, F> {
             }
         }
         Ok(None)
+    }
+
+    /// Gives `None` if the first of those `ahead` fails, or turns out to cost more than it seemed to.
+    fn conclude(
+        &mut self,
+        entrants: &mut [Entrant],
+        mut ahead: Vec<usize>,
+    ) -> Result<Option<Tuning>, F::Error> {
+        let place = |number| entrants.iter().position(|it| it.number == number && !it.has_failed);
+        let (Some(first), of_preset) = (place(ahead[0]), self.preset.and_then(place)) else {
+            return Ok(None);
+        };
+        if !self.verify(&mut entrants[first])? {
+            return Ok(None);
+        }
+        let mut finals = self.finish(&mut entrants[first])?;
+        let is_tie = |it: &Comparison| {
+            it.verdict != Verdict::Faster && it.speedup <= 1.0 + self.threshold.max(MOST_TIED_LEAD)
+        };
+        if let Some((_, Some(comparison))) = &finals
+            && let Some(preset) = of_preset.filter(|&it| it != first && is_tie(comparison))
+            && self.verify(&mut entrants[preset])?
+            && entrants[preset].surcharge_ns() <= entrants[first].surcharge_ns()
+            && let Some(own) = self.finish(&mut entrants[preset])?
+        {
+            ahead.retain(|&number| number != entrants[preset].number);
+            ahead.insert(0, entrants[preset].number);
+            finals = Some(own);
+        }
+        let Some((fresh, comparison)) = finals else { return Ok(None) };
+        let ranking = rank(entrants, &ahead, fresh);
+        let tied = ranking[1..].iter().map(|it| it.0).take_while(|it| ahead.contains(it)).collect();
+        Ok(Some(Tuning { winner: ahead[0], tied, comparison, ranking, failures: vec![] }))
+    }
+
+    /// Gives an entrant its long run, unless it has had that, and tells whether all is as it seemed.
+    fn verify(&mut self, entrant: &mut Entrant) -> Result<bool, F::Error> {
+        if entrant.verified.is_some() {
+            return Ok(true);
+        }
+        let share = self.budget.map_or(LONG_RUN, |all| all.mul_f64(LONG_RUN_SHARE));
+        let (number, budget) = (entrant.number, share.clamp(SHORT_LOOK, LONG_RUN));
+        let faults = |run: &Measurement| (cost::flattery(run), cost::surcharge_ns(run).is_some());
+        let mut run = self.field.verify(number, budget)?;
+        // The machine can cause either fault once, so the better of two runs counts.
+        if let Some(first) = run.take_if(|run| faults(run) != (None, false)) {
+            let second = self.field.verify(number, budget)?;
+            run =
+                second.map(|second| if faults(&first) < faults(&second) { first } else { second });
+        }
+        if let Some(warning) = run.as_ref().and_then(cost::flattery) {
+            self.field.reject(number, &warning.to_string());
+            run = None;
+        }
+        (entrant.has_failed, entrant.verified) = (run.is_none(), run);
+        self.preset.take_if(|preset| entrant.has_failed && *preset == number);
+        Ok(!entrant.has_failed && entrant.surcharge_ns() == 0.0)
     }
 
     fn has_used(&self, share: f64) -> bool {
@@ -146,19 +200,25 @@ impl<F: Field> Race<'_, F> {
         }
         racers.retain(|racer| !racer.has_failed);
         rule::sort(&mut racers);
+        rule::break_tie(&mut racers, self.preset, threshold);
         Ok(Some(racers.iter().map(|racer| racer.number).collect()))
     }
 
     /// Measures the winner afresh, in turns with the preset. It gives `None` if the winner fails.
     fn finish(
         &mut self,
-        winner: usize,
+        entrant: &mut Entrant,
     ) -> Result<Option<(Measurement, Option<Comparison>)>, F::Error> {
+        let winner = entrant.number;
+        let is_preset = self.preset == Some(winner);
         let mut sides = vec![(false, Vec::new()), (true, Vec::new())];
         let take = |(is_winner, looks): &mut (bool, Vec<Measurement>)| {
             // The preset is looked at once even so, since a speed-up is worth a small overrun.
             if !looks.is_empty() && self.has_used(1.0) {
                 return Err(Cut::OutOfTime);
+            }
+            if is_preset && !*is_winner {
+                return Ok(());
             }
             let look = if *is_winner { self.look(winner, LOOK) } else { self.look_at_preset(LOOK) };
             match look.map_err(Cut::Error)? {
@@ -170,12 +230,23 @@ impl<F: Field> Race<'_, F> {
         match rounds::run(&mut sides, take, |sides| (sides[1].1.len() == FINAL_TURNS).then_some(()))
         {
             Err(Cut::Error(error)) => return Err(error),
-            Err(Cut::LeaderFailed) => return Ok(None),
+            Err(Cut::LeaderFailed) => entrant.has_failed = true,
             Err(Cut::OutOfTime) | Ok(()) => {}
         }
+        if entrant.has_failed {
+            return Ok(None);
+        }
         let (preset, winner) = (&sides[0].1, &sides[1].1);
-        let comparison =
-            self.preset.map(|_| compare(preset, winner, self.threshold)).transpose()?;
+        let comparison = match self.preset {
+            None => None,
+            Some(_) if is_preset => Some(Comparison {
+                speedup: 1.0,
+                interval: [1.0; 2],
+                verdict: Verdict::Same,
+                ..compare(winner, winner, 0.0, self.threshold)?
+            }),
+            Some(_) => Some(compare(preset, winner, entrant.surcharge_ns(), self.threshold)?),
+        };
         Ok(Some((summarise(winner), comparison)))
     }
 }
@@ -185,11 +256,13 @@ impl<F: Field> Race<'_, F> {
 fn compare(
     preset: &[Measurement],
     winner: &[Measurement],
+    surcharge_ns: f64,
     threshold: f64,
 ) -> crate::Result<Comparison> {
     let turn = |(a, b): (&Measurement, &Measurement)| {
         let floor_ns = a.floor_ns.min(b.floor_ns);
-        [a, b].map(|side| Measurement { floor_ns, ..side.clone() })
+        let median_ns = b.median_ns + surcharge_ns;
+        [Measurement { floor_ns, ..a.clone() }, Measurement { floor_ns, median_ns, ..b.clone() }]
     };
     let turns: Vec<_> = preset.iter().zip(winner).map(turn).collect();
     let comparison = Comparison::of_turns(&turns, threshold)?;
@@ -202,7 +275,10 @@ fn summarise(looks: &[Measurement]) -> Measurement {
     }
     let mut all = pool(&looks.iter().collect::<Vec<_>>());
     all.warnings.extend((looks.len() < FEWEST_SAMPLES).then_some(Warning::FewSamples));
+    let is_noisy = all.interval_ns[1] - all.interval_ns[0] > NOISY_WIDTH * all.median_ns;
+    all.warnings.extend(is_noisy.then_some(Warning::Noisy));
     all.warnings.sort();
+    all.warnings.dedup();
     all
 }
 
@@ -222,5 +298,13 @@ fn rank(
         && !fresh.warnings.contains(&Warning::SlowFirstCall);
     ranking[0].1 = fresh;
     ranking[0].1.warnings.extend(slow_start.then_some(Warning::SlowFirstCall));
+    // One that is ranked with its slow calls shows them.
+    for (entrant, (_, figures)) in
+        all.iter().zip(&mut ranking).filter(|it| it.0.surcharge_ns() > 0.0)
+    {
+        figures.calls = entrant.verified.as_ref().and_then(|run| run.calls);
+        figures.warnings.retain(|warning| *warning != Warning::RareSlowCalls);
+        figures.warnings.push(Warning::RareSlowCalls);
+    }
     ranking
 }

@@ -6,6 +6,7 @@
 use crate::{
     Measurement, Verdict, Warning,
     base::stats::{Sorted, Z99, median},
+    measure::cost,
 };
 
 /// After one look, a candidate is dropped only if even its fastest sample exceeds the leader's time
@@ -30,15 +31,22 @@ pub struct Entrant {
     pub has_failed: bool,
     /// Whether others may have been dropped for being slower than this one.
     pub has_led: bool,
+    /// Its long run, once it has been about to win.
+    pub verified: Option<Measurement>,
 }
 
 impl Entrant {
     pub fn new(number: usize, look: Measurement) -> Self {
-        Self { number, looks: vec![look], has_failed: false, has_led: false }
+        Self { number, looks: vec![look], has_failed: false, has_led: false, verified: None }
+    }
+
+    /// What its slow calls add to each call of a loop, as far as that is known.
+    pub fn surcharge_ns(&self) -> f64 {
+        self.verified.as_ref().and_then(cost::surcharge_ns).unwrap_or(0.0)
     }
 
     fn times(&self) -> impl Iterator<Item = f64> {
-        self.looks.iter().map(|look| look.median_ns)
+        self.looks.iter().map(|look| look.median_ns + self.surcharge_ns())
     }
 
     pub fn time(&self) -> f64 {
@@ -49,7 +57,11 @@ impl Entrant {
     fn least(&self) -> f64 {
         match &self.looks[..] {
             [only] if only.warnings.iter().any(|warning| EXCUSES.contains(warning)) => 0.0,
-            [only] => only.samples_ns.iter().copied().fold(only.median_ns, f64::min),
+            // A second sample could contradict a single one.
+            [only] if only.samples < 2 => 0.0,
+            [only] => {
+                only.samples_ns.iter().copied().fold(only.median_ns, f64::min) + self.surcharge_ns()
+            }
             _ => self.times().fold(f64::INFINITY, f64::min),
         }
     }
@@ -81,6 +93,16 @@ pub fn judge(racers: &mut Vec<&mut Entrant>, threshold: f64) -> bool {
         racer.least() <= time * (1.0 + margin) && verdict(racer) != Verdict::Slower
     });
     racers[1..].iter().all(|racer| verdict(racer) == Verdict::Same)
+}
+
+/// Puts the winner first among racers that are sorted. Of those within `threshold` of the fastest, it
+/// is the `preset`, or else the earliest, so that chance does not decide.
+pub fn break_tie(racers: &mut [&mut Entrant], preset: Option<usize>, threshold: f64) {
+    let limit = racers[0].time() * (1.0 + threshold);
+    let level = racers.iter().enumerate().take_while(|(_, racer)| racer.time() <= limit);
+    let first = level.min_by_key(|(_, racer)| (Some(racer.number) != preset, racer.number));
+    let place = first.map_or(0, |first| first.0);
+    racers[..=place].rotate_right(1);
 }
 
 /// The share by which a racer's time usually changes from one look to the next.

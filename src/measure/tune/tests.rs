@@ -1,6 +1,6 @@
 //! Tests of the tuner on the scripted device.
 
-use super::Tuner;
+use super::{Output, Tuner};
 use crate::{
     Bench, Error, Verdict,
     backend::{
@@ -38,10 +38,98 @@ fn equal_candidates_are_tied_and_gain_nothing_over_the_preset() {
     let work = |device: &Scripted, &ns: &i64| device.kernel(ns + fastrand::i64(0..US));
     let times = [MS, 2 * MS, MS + US, MS + 50 * US, MS];
     let tuning = Tuner::new().tune(&Script::default().start(), &times, work).unwrap();
-    let mut ahead = [&tuning.tied[..], &[tuning.winner]].concat();
-    ahead.sort();
+    let mut ahead = [&[tuning.winner], &tuning.tied[..]].concat();
+    ahead[1..].sort();
     assert_eq!((ahead, tuning.comparison.unwrap().verdict), (vec![0, 2, 4], Verdict::Same));
     assert_eq!([tuning.ranking[3].0, tuning.ranking[4].0], [3, 1]);
+}
+
+#[test]
+fn a_tie_goes_to_the_preset_and_then_to_the_earlier_candidate() {
+    for seed in 0..6 {
+        fastrand::seed(seed);
+        let tune = |times: &[i64], noise| {
+            let work = |device: &Scripted, &ns: &i64| device.kernel(ns + fastrand::i64(0..noise));
+            Tuner::new().tune(&Script::default().start(), times, work).unwrap()
+        };
+        let equal = tune(&[MS; 4], 40 * US);
+        assert_eq!((equal.winner, equal.comparison.unwrap().interval), (0, [1.0; 2]));
+        assert_eq!(tune(&[2 * MS, MS + 4 * US, MS, MS], US).winner, 1);
+    }
+}
+
+#[test]
+fn a_candidate_is_ranked_with_its_rare_slow_calls() {
+    for (usual, slow) in [(2 * US, 22_500 * US), (400 * US, 4_900 * US)] {
+        let mut calls = 0;
+        let work = |device: &Scripted, &is_honest: &bool| {
+            calls += i32::from(!is_honest);
+            device.kernel(if is_honest {
+                500 * US
+            } else {
+                [usual, slow][usize::from(calls % 30 == 0)]
+            })
+        };
+        let tuning = Tuner::new().tune(&Script::default().start(), &[false, true], work).unwrap();
+        let loser = &tuning.ranking[1].1;
+        assert_eq!(tuning.winner, 1, "{tuning}");
+        assert!(loser.calls.is_some_and(|calls| calls.mean_ns > 520e3), "{tuning}");
+    }
+}
+
+#[test]
+fn no_candidate_is_dropped_on_one_sample() {
+    let mut calls = 0;
+    let work = |device: &Scripted, &ns: &i64| {
+        calls += i32::from(ns == 9 * MS);
+        device.kernel(if ns == 9 * MS && calls <= 2 { 5 * ns } else { ns })
+    };
+    let tuning = Tuner::new().tune(&Script::default().start(), &[10 * MS, 9 * MS], work).unwrap();
+    assert_eq!(tuning.winner, 1);
+}
+
+#[test]
+fn an_output_must_be_the_presets_on_fresh_input_and_after_many_calls() {
+    let names = ["preset", "wrong", "remembers", "decays", "flaky", "rounds"];
+    #[derive(Default)]
+    struct State {
+        input: f64,
+        output: f64,
+        first: Option<f64>,
+        calls: [u32; 2],
+    }
+    let renew = |_: &Scripted, state: &mut State, seed: u64| {
+        (state.input, state.output) = (seed as f64, 0.0);
+        Ok(())
+    };
+    let work = |device: &Scripted, state: &mut State, &name: &&str| {
+        let is_cleared = state.output == 0.0;
+        state.calls[0] += u32::from(name == "decays");
+        state.calls[1] += u32::from(name == "flaky" && is_cleared);
+        state.output = match name {
+            "wrong" => 1.0,
+            "remembers" => *state.first.get_or_insert(state.input),
+            "decays" if state.calls[0] > 200 => 1.0,
+            "flaky" if state.calls[1].is_multiple_of(3) => 1.0,
+            "rounds" => state.input * 1.000_001,
+            _ => state.input,
+        };
+        device.kernel(
+            US * if name == "preset" {
+                900
+            } else if name == "rounds" {
+                500
+            } else {
+                300
+            },
+        )
+    };
+    let output = |_: &Scripted, state: &mut State| Ok(Output::new([state.output], 1e-4));
+    let (device, state) = (Script::default().start(), &mut State::default());
+    fastrand::seed(1);
+    let tuning =
+        Tuner::new().tune_with_output(&device, &names, state, renew, work, output).unwrap();
+    assert_eq!((tuning.winner, tuning.failures.len()), (5, 4), "{tuning}");
 }
 
 #[test]
@@ -99,7 +187,7 @@ fn a_field_too_large_for_the_budget_is_searched_near_the_best() {
     let (device, numbers) = (Script::default().start(), (0..3_000).collect::<Vec<i64>>());
     let (began, budget) = (device.now(), Duration::from_millis(800));
     let work =
-        |device: &Scripted, number: &i64| device.kernel(200 * US + (number - 1_234).abs() * US);
+        |device: &Scripted, number: &i64| device.kernel(200 * US + (number - 1_234).abs() * 3 * US);
     let tuning = Tuner::new().budget(budget).tune(&device, &numbers, work).unwrap();
     assert!(tuning.winner == 1_234 && tuning.ranking.len() < 500, "{}", tuning.winner);
     assert!(device.now() - began < budget + Duration::from_millis(10));

@@ -1,7 +1,11 @@
 //! The settings and entry points of a race.
 
-use super::{Field, Tuning, list::List, race::Race};
-use crate::{Backend, Bench, Error, Result};
+use super::{
+    Field, Output, Tuning,
+    list::{List, Way},
+    race::Race,
+};
+use crate::{Backend, Bench, Error, Measurement, Result};
 use std::time::{Duration, Instant};
 
 /// Races candidates to find the fastest.
@@ -45,7 +49,7 @@ impl Tuner {
 
     /// As [`tune`](Self::tune), but a candidate must first pass `check`. That should clear the output,
     /// run the candidate, and fail if the output is wrong. Both closures get `state`, which holds
-    /// what they both change.
+    /// what they both change. The winner is checked again after many calls, and several times more.
     pub fn tune_with_check<B: Backend, C, S, T>(
         &self,
         backend: &B,
@@ -54,17 +58,72 @@ impl Tuner {
         mut check: impl FnMut(&B, &mut S, &C) -> Result<()>,
         mut work: impl FnMut(&B, &mut S, &C) -> Result<T>,
     ) -> Result<Tuning> {
-        if candidates.is_empty() {
-            return Err(Error::invalid("there is no candidate to tune"));
-        }
-        let mut is_checked = vec![false; candidates.len()];
-        let mut list = List::new(candidates.len(), |number: usize, budget| {
+        self.tune_by(backend, candidates.len(), |number, bench, way| {
             let candidate = &candidates[number];
-            if !std::mem::replace(&mut is_checked[number], true) {
+            if way == Way::Checked {
                 check(backend, state, candidate)?;
             }
-            let bench = self.bench.clone().budget(budget);
-            bench.measure(backend, |backend| work(backend, state, candidate))
+            let look = bench.measure(backend, |backend| work(backend, state, candidate))?;
+            if way == Way::Verified {
+                check(backend, state, candidate)?;
+            }
+            Ok(look)
+        })
+    }
+
+    /// As [`tune`](Self::tune), but each candidate's [`Output`] must equal the preset's. `renew`
+    /// clears the output, and fills the input with random numbers from a seed. `output` reads the
+    /// result of the latest call. The winner is checked again after many calls, with a new seed.
+    pub fn tune_with_output<B: Backend, C, S, T>(
+        &self,
+        backend: &B,
+        candidates: &[C],
+        state: &mut S,
+        mut renew: impl FnMut(&B, &mut S, u64) -> Result<()>,
+        mut work: impl FnMut(&B, &mut S, &C) -> Result<T>,
+        mut output: impl FnMut(&B, &mut S) -> Result<Output>,
+    ) -> Result<Tuning> {
+        let mut reference = None;
+        self.tune_by(backend, candidates.len(), |number, bench, way| {
+            if way == Way::Verified || reference.is_none() {
+                reference = None;
+                renew(backend, state, fastrand::u64(..))?;
+            }
+            let look = bench.measure(backend, |it| work(it, state, &candidates[number]))?;
+            let mut output_of = |number: usize, seed| {
+                renew(backend, state, seed)?;
+                work(backend, state, &candidates[number])?;
+                backend.finish()?;
+                output(backend, state)
+            };
+            if way != Way::Plain {
+                let (seed, right) = match &reference {
+                    Some(known) => known,
+                    None => {
+                        let seed = fastrand::u64(..);
+                        &*reference.insert((seed, output_of(0, seed)?))
+                    }
+                };
+                if let Some(how) = output_of(number, *seed)?.mismatch(right) {
+                    return Err(Error::invalid(format!("its output is not the preset's: {how}")));
+                }
+            }
+            Ok(look)
+        })
+    }
+
+    fn tune_by<B: Backend>(
+        &self,
+        backend: &B,
+        count: usize,
+        mut measure: impl FnMut(usize, Bench, Way) -> Result<Measurement>,
+    ) -> Result<Tuning> {
+        if count == 0 {
+            return Err(Error::invalid("there is no candidate to tune"));
+        }
+        let mut list = List::new(count, |number, budget, way| {
+            let with = if way == Way::Verified { Bench::long } else { Bench::budget };
+            measure(number, with(self.bench.clone(), budget), way)
         });
         let tuning = self.race_by(&mut list, Some(0), &|| backend.now())?;
         let failures: Vec<_> = list.failures.into_iter().collect();

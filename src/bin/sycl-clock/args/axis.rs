@@ -14,6 +14,12 @@ pub struct Axis {
     pub values: Vec<String>,
 }
 
+/// Joins the axes of one name, and sorts all by their names.
+pub fn merged(axes: impl Iterator<Item = Axis>) -> Vec<Axis> {
+    let by_name = axes.map(|axis| (axis.name, axis.values)).into_group_map().into_iter();
+    by_name.sorted().map(|(name, lists)| Axis { name, values: lists.concat() }).collect()
+}
+
 pub fn parse(text: &str) -> Result<Axis> {
     let (name, values) = text.split_once('=').context("write it as NAME=VALUE,VALUE")?;
     let (name, values) = (name.trim(), values.trim());

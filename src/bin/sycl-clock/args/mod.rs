@@ -6,12 +6,14 @@ mod inspect;
 mod macros;
 mod outputs;
 mod profiles;
+mod tuning;
 mod values;
 
-pub use axis::{Axis, MOST_COMBINATIONS};
+pub use axis::{Axis, MOST_COMBINATIONS, merged};
 pub use inspect::Inspect;
 pub use outputs::{Format, Output};
 pub use profiles::{Action, Control, Profile, Rows};
+pub use tuning::{Programs, Tune};
 pub use values::value_text;
 
 use anyhow::{Result, ensure};
@@ -29,7 +31,7 @@ use sycl_clock::{
     sycl::{Queue, Selector},
     workload::Shape,
 };
-use values::{duration, parameter_name, pattern, percentage, zipped_names};
+use values::{duration, pattern, percentage, zipped_names};
 
 /// Times and benchmarks GPU kernels
 ///
@@ -40,14 +42,14 @@ use values::{duration, parameter_name, pattern, percentage, zipped_names};
 pub enum Command {
     /// Time the benchmarks of SYCL files, or of a library
     Run(Run),
-    /// Find the fastest of the benchmarks and the values of their parameters
+    /// Find the fastest values of the parameters of benchmarks, or of a program
     #[command(mut_arg("budget", |arg| arg.help(TUNING_BUDGET)))]
     #[command(mut_arg("defines", |arg| arg.help(TUNING_MACROS)))]
     #[command(mut_arg("timeout", |arg| arg.help(TUNING_TIMEOUT)))]
     #[command(mut_arg("quick", |arg| arg.hide(true)))]
     #[command(mut_arg("sustained", |arg| arg.hide(true)))]
     Tune(Tune),
-    /// Compare two versions of benchmarks in turns, two saved results, or two saved profiles
+    /// Compare two versions of benchmarks or of a program in turns, two saved results, or two saved profiles
     Compare(Compare),
     /// List the SYCL devices, and say which is chosen and why
     Devices(Devices),
@@ -137,41 +139,13 @@ const TUNING_MACROS: &str = "Define a macro for the compiler, or sweep it, as in
 const TUNING_TIMEOUT: &str = "Fail a candidate that takes longer for one look [default: 60s]";
 
 #[derive(Args)]
-pub struct Tune {
-    /// C++ files that include sycl_clock.hpp, or one library that is built from such
-    #[arg(required = true, value_name = "FILE")]
-    pub files: Vec<PathBuf>,
-    #[command(flatten)]
-    pub benchmarks: Benchmarks,
-    /// Find a winner for each value of these parameters; `name` stands for each benchmark
-    #[arg(long, value_name = "NAME,NAME", value_delimiter = ',', value_parser = parameter_name)]
-    pub for_each: Vec<String>,
-    /// Also write the winners as a C++ header
-    #[arg(long, value_name = "FILE", value_parser = new_file)]
-    pub header: Option<PathBuf>,
-    /// Also save the results as JSON, for --resume, compare and report
-    #[arg(long, value_name = "FILE", value_parser = new_file)]
-    pub save: Option<PathBuf>,
-    /// Go on from what the file of --save holds
-    #[arg(long, requires = "save")]
-    pub resume: bool,
-    #[command(flatten)]
-    pub output: Output,
-}
-
-impl Tune {
-    /// Takes the macros that have several values out of the compiler's flags.
-    pub fn take_swept_macros(&mut self) -> Result<Vec<Axis>> {
-        macros::take_swept(&mut self.benchmarks.flags.defines)
-    }
-}
-
-#[derive(Args)]
 pub struct Compare {
     /// The baseline and then the candidate: C++ files, libraries, or what --save wrote
-    #[arg(required = true, value_name = "FILE")]
+    #[arg(required_unless_present = "program", value_name = "FILE")]
     pub files: Vec<PathBuf>,
-    /// Take the files for the candidate, and the same files in this git revision for the baseline
+    #[command(flatten)]
+    pub programs: Programs,
+    /// Take the files or the program for the candidate, and the same in this git revision for the baseline
     #[arg(long, value_name = "REF")]
     pub against: Option<String>,
     /// Also fail on an unclear verdict, a missing benchmark, or a warning that makes a figure wrong
@@ -257,6 +231,9 @@ pub struct Effort {
     /// Only `run` has this option.
     #[arg(skip)]
     pub reads_counters: bool,
+    /// Whether it goes on for enough calls to show the rare slow ones, within the budget.
+    #[arg(skip)]
+    pub is_long: bool,
 }
 
 impl Effort {
@@ -272,7 +249,7 @@ impl Effort {
             Cache::Warm
         });
         let bench = self.samples.into_iter().map(usize::from).fold(bench, Bench::samples);
-        self.budget.into_iter().fold(bench, Bench::budget)
+        self.budget.into_iter().fold(bench, if self.is_long { Bench::long } else { Bench::budget })
     }
 }
 

@@ -34,7 +34,11 @@ fn line(folder: &Path, arguments: &[&str]) -> Result<String> {
 /// The root of the working tree that a file lies in.
 pub fn root_of(file: &Path) -> Result<PathBuf> {
     let folder = file.canonicalize().context(file.display().to_string())?.with_file_name("");
-    Ok(line(&folder, &["rev-parse", "--show-toplevel"]).context(file.display().to_string())?.into())
+    root_around(&folder).context(file.display().to_string())
+}
+
+pub fn root_around(folder: &Path) -> Result<PathBuf> {
+    Ok(line(folder, &["rev-parse", "--show-toplevel"])?.into())
 }
 
 pub fn commit(root: &Path, revision: &str) -> Result<String> {
@@ -59,11 +63,16 @@ pub fn is_dirty(root: &Path, sources: &[PathBuf]) -> Result<bool> {
 /// Gives a folder in the cache that holds the files of a commit. The repository is left as it is.
 pub fn tree(root: &Path, commit: &str) -> Result<PathBuf> {
     let trees = cache::folder()?.join("trees");
-    let tree = trees.join(commit);
+    // A submodule that is checked out later gives another tree.
+    let mut parts = Vec::new();
+    list_parts(root, commit, Path::new(""), &mut parts)?;
+    let tree = trees.join(cache::digest(parts.iter().map(|part| format!("{part:?}"))));
     if !tree.exists() {
         fs::create_dir_all(&trees).context(trees.display().to_string())?;
         let draft = tempfile::tempdir_in(&trees)?;
-        check_out(root, commit, draft.path())?;
+        for (path, commit) in &parts {
+            check_out(&root.join(path), commit, &draft.path().join(path))?;
+        }
         // If this fails because another run has just made the tree, that one serves.
         fs::rename(draft.path(), &tree)
             .or_else(|error| if tree.exists() { Ok(()) } else { Err(error) })?;
@@ -71,7 +80,7 @@ pub fn tree(root: &Path, commit: &str) -> Result<PathBuf> {
     Ok(tree)
 }
 
-/// Unlike `git archive`, this leaves out no file, and it takes the submodules that are checked out.
+/// Unlike `git archive`, this leaves out no file.
 fn check_out(root: &Path, commit: &str, into: &Path) -> Result<()> {
     let scratch = tempfile::tempdir()?;
     let index = scratch.path().join("index");
@@ -83,15 +92,27 @@ fn check_out(root: &Path, commit: &str, into: &Path) -> Result<()> {
             .arg(into.join(""))
             .env("GIT_INDEX_FILE", &index),
     )?;
-    let listing = output(&mut git(root, &["ls-tree", "-rz", commit]))?;
+    Ok(())
+}
+
+/// Lists the repository at `within` and the submodules in it that are checked out, each with its commit.
+fn list_parts(
+    root: &Path,
+    commit: &str,
+    within: &Path,
+    parts: &mut Vec<(PathBuf, String)>,
+) -> Result<()> {
+    parts.push((within.into(), commit.into()));
+    let listing = output(&mut git(&root.join(within), &["ls-tree", "-rz", commit]))?;
     for entry in listing.split(|&byte| byte == 0).filter_map(|entry| entry.strip_prefix(SUBMODULE))
     {
         let tab =
             entry.iter().position(|&byte| byte == b'\t').context("git's listing is damaged")?;
         let (commit, path) =
             (str::from_utf8(&entry[..tab])?, Path::new(OsStr::from_bytes(&entry[tab + 1..])));
-        if root.join(path).join(".git").exists() {
-            check_out(&root.join(path), commit, &into.join(path))
+        let path = within.join(path);
+        if root.join(&path).join(".git").exists() {
+            list_parts(root, commit, &path, parts)
                 .with_context(|| format!("the submodule {}", path.display()))?;
         }
     }

@@ -40,6 +40,8 @@ const STEERING: [&str; 12] = [
 ];
 /// A file that changes during so many builds in a row is taken never to rest.
 const MOST_BUILDS: usize = 3;
+/// A quiet build keeps so many of the compiler's warnings.
+const MOST_WARNINGS: usize = 5;
 
 /// What to make a library of: C++ files and the compiler's flags, or one library that is built.
 #[derive(Clone)]
@@ -52,6 +54,10 @@ pub struct Built {
     pub library: PathBuf,
     /// What the library was built from. For one that came built, it is that and those that it loads.
     pub inputs: Vec<Input>,
+    /// A hash of the library itself.
+    pub sum: String,
+    /// The compiler's first warnings about the source, if it was built quietly.
+    pub warnings: String,
 }
 
 impl Built {
@@ -85,8 +91,8 @@ impl Recipe {
         self.build_with(false, || say(format_args!("compiling {}", self.name())))
     }
 
-    /// As [`build`](Self::build), but of the compiler's output only the first error is kept, in the
-    /// error that this gives. It calls `announce` before it compiles.
+    /// As [`build`](Self::build), but of the compiler's output only the first error or warnings are kept, in
+    /// what this gives. It calls `announce` before it compiles.
     pub fn build_quietly(&self, announce: impl Fn()) -> Result<Built> {
         self.build_with(true, announce)
     }
@@ -201,10 +207,18 @@ impl Recipe {
             return Ok(None);
         }
         let library = library_in(folder, &inputs);
-        fs::write(library.with_extension("sum"), digest([fs::read(&made)?]))?;
+        let sum = digest([fs::read(&made)?]);
+        let warnings = said
+            .lines()
+            .filter(|line| line.contains(": warning: "))
+            .unique()
+            .take(MOST_WARNINGS)
+            .join("\n");
+        fs::write(library.with_extension("warnings"), &warnings)?;
+        fs::write(library.with_extension("sum"), &sum)?;
         fs::rename(made, &library)?;
         write_list(folder, &inputs)?;
-        Ok(Some(Built { library, inputs }))
+        Ok(Some(Built { library, inputs, sum, warnings }))
     }
 }
 
@@ -232,7 +246,8 @@ fn cached(folder: &Path) -> Option<Built> {
         // The new stamps only spare the next run some hashing.
         let _ = write_list(folder, &inputs);
     }
-    Some(Built { library, inputs })
+    let warnings = fs::read_to_string(library.with_extension("warnings")).unwrap_or_default();
+    Some(Built { library, inputs, sum, warnings })
 }
 
 /// Takes a library that is built. Its code includes that of the libraries which it alone loads.
@@ -244,7 +259,12 @@ fn adopt(library: &Path) -> Result<Built> {
     let loaded = listing.lines().filter_map(|line| line.trim().split_once(" => "));
     let loaded = loaded.filter(|(name, _)| !own.contains(&format!("/{name}")));
     let paths = loaded.filter_map(|(_, place)| Some(Path::new(place.rsplit_once(" (")?.0)));
-    let inputs =
+    let inputs: Vec<_> =
         [library].into_iter().chain(paths).map(|path| Input::of(path, None)).try_collect()?;
-    Ok(Built { library: library.into(), inputs })
+    Ok(Built {
+        library: library.into(),
+        sum: inputs[0].digest.clone(),
+        inputs,
+        warnings: String::new(),
+    })
 }

@@ -6,6 +6,7 @@ pub mod compiler;
 pub mod git;
 mod inputs;
 mod library;
+pub mod project;
 mod sides;
 
 pub use library::{Built, Recipe, is_library, is_source};

@@ -70,7 +70,7 @@ impl Sides {
         Ok(Self { recipes, roots, commit: None })
     }
 
-    /// The files as they are, against the same files in a git revision.
+    /// The files as they are, against those of them that a git revision has, which may be none.
     pub fn against(revision: &str, files: &[PathBuf], flags: &[OsString]) -> Result<Self> {
         ensure!(
             !files.iter().any(|file| is_library(file)),
@@ -83,13 +83,17 @@ impl Sides {
             Some(tree.join(path.canonicalize().ok()?.strip_prefix(&root).ok()?))
                 .filter(|path| path.exists())
         };
-        let old = files.iter().map(|file| {
+        for file in files {
             file.metadata().context(file.display().to_string())?;
-            then(file)
-                .with_context(|| format!("{} is not in the revision `{revision}`", file.display()))
-        });
-        let baseline =
-            Recipe { files: old.collect::<Result<_>>()?, flags: with_paths(flags, then) };
+            ensure!(
+                file.canonicalize()?.starts_with(&root),
+                "{} is not in the repository of {}",
+                file.display(),
+                files[0].display()
+            );
+        }
+        let old = files.iter().filter_map(|file| then(file));
+        let baseline = Recipe { files: old.collect(), flags: with_paths(flags, then) };
         let candidate = Recipe { files: files.to_vec(), flags: flags.to_vec() };
         Ok(Self { recipes: [baseline, candidate], roots: [tree, root], commit: Some(commit) })
     }

@@ -1,7 +1,7 @@
 //! `sycl-clock compare` compares two sets of benchmarks, two saved results or two saved profiles.
 
 use super::{
-    changes, live,
+    changes, live, programs,
     saved::{self, Saved},
     verdict,
 };
@@ -23,6 +23,7 @@ pub fn run(args: &args::Compare) -> Result<Status> {
     let (files, flags) = (&args.files, args.benchmarks.flags.all());
     let runnable = files.iter().filter(|file| is_source(file) || is_library(file)).count();
     let mut compared = match (&args.against, &files[..]) {
+        _ if !args.programs.program.is_empty() => programs::compare(args)?,
         (Some(revision), _) => live::compare(&Sides::against(revision, files, &flags)?, args)?,
         (None, [_]) => bail!("compare takes a baseline and a candidate, or --against a revision"),
         (None, _) if runnable == files.len() => {

@@ -3,11 +3,11 @@
 use super::{provenance, sweep::Sweep, turns};
 use crate::{
     args,
-    build::Sides,
+    build::{Recipe, Sides},
     output::comparisons::{Compared, SIDES, Weight},
     status,
     worker::client::{Halt, Trial, Worker},
-    worker::protocol::Assignment,
+    worker::{outputs, protocol::Assignment},
 };
 use anyhow::{Result, ensure};
 use itertools::Itertools;
@@ -15,10 +15,14 @@ use sycl_clock::Comparison;
 
 /// No more of the files that the baseline borrowed are named than this.
 const MOST_BORROWED: usize = 5;
+const NEW: &str = "it is new, and so has no baseline";
 
 pub fn compare(sides: &Sides, args: &args::Compare) -> Result<Compared> {
     let (how, recipes) = (&args.benchmarks, &sides.recipes);
     let mut sweep = Sweep::new(how)?;
+    if recipes[0].files.is_empty() {
+        return all_new(&recipes[1], sweep, how);
+    }
     let built = [recipes[0].build()?, recipes[1].build()?];
     status::catch_interrupts()?;
     let start =
@@ -46,6 +50,12 @@ pub fn compare(sides: &Sides, args: &args::Compare) -> Result<Compared> {
             "the baseline was built from files of the candidate's, so a change in them is not seen: {paths}"
         );
         compared.leave(&"(the build)".into(), Weight::Doubt, why);
+    }
+
+    if recipes[0].files.len() < recipes[1].files.len() {
+        for name in sweep.names.extract_if(.., |name| !a.names.contains(name)) {
+            compared.leave(&name.as_str().into(), Weight::Remark, NEW.into());
+        }
     }
 
     let run = |compared: &mut Compared, name: &str, assignment: &Assignment| {
@@ -100,6 +110,18 @@ pub fn compare(sides: &Sides, args: &args::Compare) -> Result<Compared> {
     Ok(compared)
 }
 
+/// Lists the benchmarks of files that the baseline's revision lacks.
+fn all_new(recipe: &Recipe, mut sweep: Sweep, how: &args::Benchmarks) -> Result<Compared> {
+    let mut worker = Worker::start(&recipe.name(), recipe.build()?.library, how)?;
+    sweep.select(how, &mut [&mut worker])?;
+    let mut compared = Compared::default();
+    sweep
+        .names
+        .iter()
+        .for_each(|name| compared.leave(&name.as_str().into(), Weight::Remark, NEW.into()));
+    Ok(compared)
+}
+
 /// For the baseline and the candidate, what its check of the output found wrong, if anything.
 type FailedChecks = [Option<String>; 2];
 
@@ -114,6 +136,11 @@ fn take_turns(
         trials[1 - side].abandon();
         if side == 0 { [Some(halt), None] } else { [None, Some(halt)] }
     };
+    let seed = fastrand::u64(1..);
+    trials
+        .iter_mut()
+        .try_for_each(|it| it.want_outputs(seed))
+        .map_err(|halt| [Some(halt), None])?;
     let of_candidate = trials[1].begin(assignment).err();
     let assignment = trials[1].read.with_first_values(assignment);
     match [trials[0].begin(&assignment).err(), of_candidate] {
@@ -122,8 +149,8 @@ fn take_turns(
         [None, Some(halt)] => return Err(halted(trials, 1, halt)),
         both => return Err(both),
     }
-    let (mut turn, effort) = (0, turns::effort(args.benchmarks.effort));
-    let comparison = Comparison::in_turns(args.threshold, |side| {
+    let mut turn = 0;
+    let comparison = turns::compare(args.benchmarks.effort, args.threshold, |side, effort| {
         turn = side;
         trials[side].measure(effort)
     });
@@ -131,5 +158,11 @@ fn take_turns(
     let of_a =
         trials[0].finish(&mut comparison.baseline).map_err(|halt| halted(trials, 0, halt))?;
     let of_b = trials[1].finish(&mut comparison.candidate).map_err(|halt| [None, Some(halt)])?;
-    Ok((comparison, [of_a, of_b]))
+    let [right, own] = [0, 1].map(|side| trials[side].outputs());
+    let (right, own) =
+        (right.map_err(|halt| [Some(halt), None])?, own.map_err(|halt| [None, Some(halt)])?);
+    let how =
+        outputs::mismatch(&own, &right).filter(|_| of_a.is_none() && trials[0].id == trials[1].id);
+    let differs = how.map(|how| format!("its result is not the baseline's: {how}"));
+    Ok((comparison, [of_a, of_b.or(differs)]))
 }

@@ -11,6 +11,7 @@ mod keeping;
 mod live;
 mod place;
 pub mod profile;
+mod programs;
 mod provenance;
 pub mod report;
 pub mod run;

@@ -1,6 +1,9 @@
 //! Finds out where results come from.
 
-use crate::build::{Built, Recipe, git};
+use crate::{
+    build::{Built, Recipe, git},
+    program::whole::Program,
+};
 use std::time::SystemTime;
 use sycl_clock::results::Provenance;
 
@@ -9,6 +12,14 @@ pub fn of_now() -> Provenance {
     let mut provenance = Provenance::default();
     provenance.date = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
     provenance.host = sysinfo::System::host_name().unwrap_or_default();
+    provenance
+}
+
+/// A program's commands stand in the place of flags.
+pub fn of_program(program: &Program) -> Provenance {
+    let (mut provenance, root) = (of_now(), &program.project.root);
+    (provenance.flags, provenance.commit) = (program.settings(), git::commit(root, "HEAD").ok());
+    provenance.dirty = git::is_dirty(root, &[]).ok();
     provenance
 }
 

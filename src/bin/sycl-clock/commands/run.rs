@@ -11,7 +11,7 @@ use crate::{
 };
 use anyhow::{Context, Result, bail, ensure};
 use sycl_clock::{
-    Comparison, Measurement,
+    Measurement,
     results::{Against, Peaks, Results},
 };
 
@@ -133,9 +133,9 @@ fn against(
     effort: Effort,
 ) -> Result<Against, Halt> {
     let assignment = trial.read.with_first_values(assignment);
-    let (mut inner, effort) = (trial.within(baseline), turns::effort(effort));
+    let mut inner = trial.within(baseline);
     inner.begin(&assignment)?;
-    let comparison = Comparison::in_turns(THRESHOLD, |side| match side {
+    let comparison = turns::compare(effort, THRESHOLD, |side, effort| match side {
         0 => inner.measure(effort),
         _ => inner.measure_outer(effort),
     })?;

@@ -35,8 +35,8 @@ fn either(path: &Path) -> Result<Saved> {
     let _ = File::open(path).and_then(|mut file| file.read_exact(&mut start));
     ensure!(
         !matches!(&start, b"\x7fELF" | [b'#', b'!', b'/' | b' ', _]),
-        "{0} is a program, and not a saved file. Save a profile of each program with `sycl-clock \
-         profile --save FILE -- {0}`, and give those files to compare or report",
+        "{0} is a program, and not a saved file. Compare programs with `sycl-clock compare --program \
+         {0} --program OTHER`, or save a profile with `sycl-clock profile --save FILE -- {0}`",
         path.display()
     );
     Results::load(path).map(|results| Saved::Results(results.into())).or_else(|as_results| {

@@ -1,7 +1,7 @@
 //! Which benchmarks run, and with which values of their parameters.
 
 use crate::{
-    args::{Axis, Benchmarks, MOST_COMBINATIONS},
+    args::{Axis, Benchmarks, MOST_COMBINATIONS, merged, value_text},
     worker::client::{Halt, Read, Worker},
     worker::library::Kind,
     worker::protocol::{Assignment, parse_value},
@@ -10,7 +10,7 @@ use anyhow::{Context, Error, Result, bail, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use itertools::Itertools;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use sycl_clock::private::text::plain_text;
+use sycl_clock::{private::text::plain_text, results::Id};
 
 /// A tuning with a time budget sees only a part of its candidates, so it can have this many.
 pub const MOST_CANDIDATES: usize = 1_000_000_000_000;
@@ -71,25 +71,50 @@ impl Sweep {
         Self::with(args, &[], MOST_COMBINATIONS)
     }
 
-    pub fn for_tuning(args: &Benchmarks, macros: &[Axis], has_budget: bool) -> Result<Self> {
+    pub fn for_tuning(args: &Benchmarks, macros: &[Axis]) -> Result<Self> {
         let is_param = |axis: &&Axis| args.params.iter().any(|param| param.name == axis.name);
         if let Some(Axis { name, .. }) = macros.iter().find(is_param) {
             bail!("`{name}` is both a parameter and a macro");
         }
-        let sweep = Self::with(args, macros, MOST_CANDIDATES)?;
-        if !has_budget {
-            check_count(&sweep.sets(&Read::default())?, MOST_COMBINATIONS)
-                .context("a part of so many can be searched with --budget")?;
-        }
-        Ok(sweep)
+        Self::with(args, macros, MOST_CANDIDATES)
+    }
+
+    /// Makes sure that a tuning can see all its candidates.
+    pub fn check_size(&self) -> Result<()> {
+        check_count(&self.sets(&Read::default())?, MOST_COMBINATIONS)
+            .context("a part of so many can be searched with --budget, or left out with --where")
+    }
+
+    /// Lists the macros and the command line's parameters.
+    pub fn parameters(&self) -> impl Iterator<Item = &String> {
+        self.macros.iter().chain(&self.axes).map(|axis| &axis.name)
+    }
+
+    pub fn is_macro(&self, name: &str) -> bool {
+        self.macros.iter().any(|axis| axis.name == name)
+    }
+
+    /// Adds values that no benchmark has given a type. A whole number that is written plainly is one,
+    /// and all values of an axis are reals if they are numbers and one has a fraction.
+    pub fn with_values(&self, id: Id, values: &Assignment) -> Id {
+        values.iter().fold(id, |id, (name, text)| {
+            let is = |kind, text: &String| parse_value(name, kind, text).is_ok();
+            let is_real =
+                self.macros.iter().chain(&self.axes).filter(|axis| axis.name == *name).any(
+                    |axis| {
+                        !axis.values.iter().all(|it| is(Kind::Integer, it))
+                            && axis.values.iter().all(|it| is(Kind::Real, it))
+                    },
+                );
+            let number =
+                parse_value(name, if is_real { Kind::Real } else { Kind::Integer }, text).ok();
+            let plain = number.filter(|number| is_real || value_text(number) == *text);
+            id.param(name, plain.unwrap_or(text.as_str().into()))
+        })
     }
 
     fn with(args: &Benchmarks, macros: &[Axis], most_combinations: usize) -> Result<Self> {
-        let mut values = BTreeMap::<_, Vec<_>>::new();
-        for axis in &args.params {
-            values.entry(axis.name.clone()).or_default().extend(axis.values.iter().cloned());
-        }
-        let axes = values.into_iter().map(|(name, values)| Axis { name, values }).collect_vec();
+        let axes = merged(args.params.iter().cloned());
         let (zipped, macros, (names, expected)) =
             (args.zipped.clone(), macros.to_vec(), Default::default());
         let sweep = Self { names, axes, zipped, macros, expected, most_combinations };
@@ -106,7 +131,7 @@ impl Sweep {
     }
 
     /// Gives what can be chosen for the source's axes alone.
-    pub fn sets_in(&self, read: &Read) -> Result<Vec<Vec<Assignment>>> {
+    fn sets_in(&self, read: &Read) -> Result<Vec<Vec<Assignment>>> {
         choices(&read.axes, &[&read.zipped[..], &self.zipped].concat())
     }
 
@@ -141,7 +166,7 @@ impl Sweep {
             .map(|axis| &axis.name)
             .chain(self.zipped.iter().flatten())
             .chain(&self.expected)
-            .filter(|name| !self.macros.iter().any(|axis| axis.name == **name))
+            .filter(|name| !self.is_macro(name))
             .collect_vec();
         let unread = |read: &BTreeSet<String>| named.iter().find(|name| !read.contains(**name));
         for (name, index) in self.names.iter().cartesian_product(0..workers.len()) {

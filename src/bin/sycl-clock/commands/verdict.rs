@@ -5,7 +5,7 @@ use crate::output::{
     name_of,
 };
 use itertools::Itertools;
-use sycl_clock::{Verdict, Warning, results::Results};
+use sycl_clock::{Verdict, Warning, private::flattery, results::Results};
 
 pub fn has_failures(results: &Results) -> bool {
     results.results.iter().any(|record| record.failed_check.is_some())
@@ -29,11 +29,15 @@ pub fn doubts(warnings: &[Warning]) -> String {
 /// is `strict`, doubts fail it too.
 pub fn judge(compared: &mut Compared, strict: bool) -> bool {
     let mut problems = Vec::new();
-    for (id, pair) in &compared.pairs {
+    for (id, pair) in &mut compared.pairs {
+        let flattered = flattery(&pair.candidate).filter(|it| !pair.baseline.warnings.contains(it));
         let (mut add, doubts) =
             (|reason| problems.push((id.clone(), reason)), doubts(&pair.warnings));
         if pair.warnings.contains(&Warning::NoWork) {
             add("one side has no work, so there is no speed-up".to_owned());
+        } else if let (Some(warning), Verdict::Faster) = (flattered, pair.verdict) {
+            pair.verdict = Verdict::Unclear;
+            add(format!("the candidate only seems faster: {warning}"));
         } else if strict && !doubts.is_empty() {
             add(format!("its figure is in doubt: {doubts}"));
         } else if strict && pair.verdict == Verdict::Unclear {

@@ -209,10 +209,10 @@ mod tests {
     fn names_that_differ_only_far_inside_or_in_parameters_gain_the_word_that_differs() {
         assert_eq!(short(["f(int)::k", "f(float)::k"]), ["f::k (int)", "f::k (float)"]);
         assert_eq!(short(["f(a, b)::k", "f(b, a)::k"]), ["f::k (no. 1)", "f::k (no. 2)"]);
-        let nested = |word: &str| "wrap<".repeat(50) + word + &" >".repeat(50);
+        let nested = |word: &str| "wrap<".repeat(50) + word + &*" >".repeat(50);
         let [a, b] = short([&nested("alpha"), &nested("beta")]);
         assert!(a.ends_with("(alpha)") && b.ends_with("(beta)") && a.len() < 60, "{a} {b}");
-        let long = |letter: &str| letter.to_owned() + &"n::".repeat(100);
+        let long = |letter: &str| letter.to_owned() + &*"n::".repeat(100);
         let [a, b] = short([&long("a"), &long("b")]);
         assert!(a != b && a.chars().count() < MOST_LENGTH + 8, "{a} {b}");
     }

@@ -239,7 +239,7 @@ fn tree(branches: &[Branch], names: &ShortNames, top: usize) -> Table {
     }
     for (index, Branch { row, own_seconds, device_seconds, .. }) in branches.iter().enumerate() {
         table.row([
-            ("name", Cell::Text("│ ".repeat(row.depth) + &names.get(&row.name))),
+            ("name", Cell::Text("│ ".repeat(row.depth) + &*names.get(&row.name))),
             ("type", Cell::text(row.kind)),
             ("calls", Cell::Count(row.times.calls)),
             ("inclusive", Cell::seconds(row.times.total_seconds)),

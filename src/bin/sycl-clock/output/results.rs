@@ -143,7 +143,10 @@ pub fn document(results: &Results) -> Result<Document<'_>> {
             .map(|(name, cell)| (name.into(), cell));
         table.row(id_cells(id).into_iter().chain(cells));
     }
-    for other in &results.unmeasured {
+    // A tuning can skip thousands of candidates, so they are only counted.
+    let (skipped, listed): (Vec<_>, Vec<_>) =
+        results.unmeasured.iter().partition(|other| other.skipped && results.best.is_some());
+    for other in listed {
         let note = match other.skipped {
             true => Cell::Text(format!("skipped: {}", other.reason)),
             false => Cell::Bad(format!("FAILED: {}", other.reason)),
@@ -162,6 +165,14 @@ pub fn document(results: &Results) -> Result<Document<'_>> {
         results.results.iter().filter(|it| places.is_empty() || places.contains_key(&it.id));
     document.warn(advised.flat_map(|record| record.measurement.warnings.iter().copied()));
     document.notes.extend(measurements().filter_map(|m| m.unseen.clone()).unique());
+    document.notes.extend(skipped.first().map(|first| {
+        format!(
+            "{} of the candidates were skipped, such as {}: {}",
+            skipped.len(),
+            first.id,
+            first.reason
+        )
+    }));
     document.notes.extend(winners::note(results));
     document.notes.extend(results.partial.then(|| CUT_SHORT.to_owned()));
     document.page_tables.push(provenance::table([("", &results.provenance)]));

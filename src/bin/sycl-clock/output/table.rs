@@ -239,13 +239,13 @@ impl Table {
         let mut table = comfy_table::Table::new();
         table.load_style(TableStyle::new().header_separator(LineStyle::new(' ', '-', ' ', ' ')));
         table.set_content_arrangement(ContentArrangement::Dynamic);
-        self.draw(table, plain_text(&self.title) + &self.when_short + "\n", Cell::for_people)
+        self.draw(table, plain_text(&self.title) + &*self.when_short + "\n", Cell::for_people)
     }
 
     pub(super) fn markdown(&self) -> String {
         let mut table = comfy_table::Table::new();
         table.load_style(presets::ASCII_MARKDOWN).force_no_tty();
-        self.draw(table, markdown_text(&self.title) + &self.when_short + "\n\n", |cell| {
+        self.draw(table, markdown_text(&self.title) + &*self.when_short + "\n\n", |cell| {
             markdown_text(&cell.for_people())
         })
     }

@@ -35,12 +35,15 @@ pub(super) fn table(results: &Results, own: &[&str]) -> Option<Table> {
     let mut table = Table::titled("Winners");
     for Best { id, tied, against, seen, candidates, .. } in best {
         let time = times.get(id).map_or(Cell::Empty, |it| Cell::Time(it.median_ns));
+        let is_preset = against.as_ref().is_some_and(|against| against.baseline == *id);
+        let against = against.as_ref().filter(|_| !is_preset);
+        let over = against.iter().map(|against| &against.baseline).join("");
         let rest = [
-            ("over", Cell::text(against.iter().map(|against| &against.baseline).join(""))),
+            ("over", Cell::text(if is_preset { "none: it is the preset" } else { &over })),
             ("tied", Cell::Count(tied.len() as u64)),
             ("seen", Cell::text(format!("{seen} of {candidates}"))),
         ];
-        let cells = [("median", time)].into_iter().chain(standing(against.as_ref())).chain(rest);
+        let cells = [("median", time)].into_iter().chain(standing(against)).chain(rest);
         table.row(id_cells(id).into_iter().chain(cells.map(|(name, cell)| (name.into(), cell))));
     }
     Some(table)

@@ -1,6 +1,7 @@
 //! Starts the program, waits for it, and ends as it did.
 
 use super::{
+    child::READ_EVERY,
     control::Listener,
     signals::{self, Set},
     witness::{STOPS, Witness},
@@ -16,12 +17,9 @@ use std::{
     os::unix::process::ExitStatusExt,
     process::{Command, ExitStatus},
     thread,
-    time::Duration,
 };
 use sycl_clock::profile::Observation;
 
-/// The records are read this often. A channel has room for several times what comes in that time.
-const READ_EVERY: Duration = Duration::from_millis(5);
 /// These would tell of a fault of the command's own, as most of the forbidden ones do.
 const FAULTS: [i32; 4] = [libc::SIGBUS, libc::SIGSTKFLT, libc::SIGSYS, libc::SIGTRAP];
 

@@ -4,6 +4,7 @@
 pub use super::process::Halt;
 use super::{
     library::{Declared, Kind},
+    outputs::Wanted,
     process::Process,
     protocol::{Assignment, Reply, Request},
 };
@@ -14,14 +15,26 @@ use crate::{
 use anyhow::{Result, bail, ensure};
 use itertools::Itertools;
 use std::{collections::BTreeMap, path::PathBuf, time::Duration};
-use sycl_clock::{Measurement, results::Id};
+use sycl_clock::{Measurement, results::Id, tune::Output};
+use tempfile::{NamedTempFile, TempPath};
 
 /// The time that a worker gets to start, and that a benchmark gets on top of its sampling. It is
 /// generous, since it has to cover the compilation of kernels and is only meant to catch a hang.
-const PATIENCE: Duration = Duration::from_secs(60);
+pub const PATIENCE: Duration = Duration::from_secs(60);
 /// The default time limit grows by this many times the user's budget, since a comparison can take
 /// four times its planned turns.
 const TIMEOUT_IN_BUDGETS: u32 = 4;
+
+const TIMED_OUT: &str = "timed out after";
+
+pub fn timed_out(limit: Duration) -> String {
+    format!("{TIMED_OUT} {} (--timeout)", humantime::format_duration(limit))
+}
+
+/// Whether a reason is that of a time limit other than this one.
+pub fn is_other_timeout(why: &str, limit: Duration) -> bool {
+    why.starts_with(TIMED_OUT) && why != timed_out(limit)
+}
 
 /// A compiled file, and the process that runs it. After a failure, the next benchmark gets a new
 /// process.
@@ -35,12 +48,16 @@ pub struct Worker {
 }
 
 impl Worker {
-    pub fn start(source: &str, library: PathBuf, args: &Benchmarks) -> Result<Self> {
+    pub fn timeout(args: &Benchmarks) -> Duration {
         let sampling = args.effort.budget.unwrap_or_default().saturating_mul(TIMEOUT_IN_BUDGETS);
+        args.timeout.unwrap_or(PATIENCE.saturating_add(sampling))
+    }
+
+    pub fn start(source: &str, library: PathBuf, args: &Benchmarks) -> Result<Self> {
         let mut worker = Self {
             library,
             device: args.choice.device.clone(),
-            timeout: args.timeout.unwrap_or(PATIENCE.saturating_add(sampling)),
+            timeout: Self::timeout(args),
             reads_counters: args.effort.reads_counters,
             process: None,
             names: Vec::new(),
@@ -65,7 +82,13 @@ impl Worker {
     }
 
     pub fn trial(&mut self, name: &str) -> Trial<'_> {
-        Trial { left: self.timeout, worker: self, id: name.into(), read: Read::default() }
+        Trial {
+            left: self.timeout,
+            worker: self,
+            id: name.into(),
+            read: Read::default(),
+            wanted: None,
+        }
     }
 }
 
@@ -77,6 +100,8 @@ pub struct Trial<'a> {
     /// The benchmark's name, with the parameters that it has read so far.
     pub id: Id,
     pub read: Read,
+    /// The outputs that it is to give, with their file.
+    wanted: Option<(Wanted, TempPath)>,
 }
 
 /// The parameters that a benchmark has read so far.
@@ -90,6 +115,11 @@ pub struct Read {
 }
 
 impl Read {
+    /// What a program reads, which is all that it is given.
+    pub fn of_all<'a>(names: impl Iterator<Item = &'a String>) -> Self {
+        Self { kinds: names.map(|name| (name.clone(), Kind::Text)).collect(), ..Self::default() }
+    }
+
     /// Adds the values that the axes took, so that another benchmark can run with the same.
     pub fn with_first_values(&self, assignment: &Assignment) -> Assignment {
         let first = self.axes.iter().map(|axis| (axis.name.clone(), axis.values[0].clone()));
@@ -110,11 +140,23 @@ impl Trial<'_> {
         self.worker.trial(name)
     }
 
+    /// Has the benchmark give its outputs for the random input of this seed, once it has finished.
+    pub fn want_outputs(&mut self, seed: u64) -> Result<(), Halt> {
+        let file = NamedTempFile::new()?.into_temp_path();
+        self.wanted = Some((Wanted { seed, file: file.to_path_buf() }, file));
+        Ok(())
+    }
+
+    pub fn outputs(&self) -> Result<Vec<Output>, Halt> {
+        Ok(self.wanted.as_ref().map_or(Ok(Vec::new()), |wanted| wanted.0.read())?)
+    }
+
     /// Runs the benchmark until it calls `exec`, where it waits to be measured.
     pub fn begin(&mut self, assignment: &Assignment) -> Result<(), Halt> {
         let index = self.worker.names.iter().position(|name| *name == self.id.name);
         let index = index.ok_or_else(|| Halt::Skipped("it is not in this file".into()))?;
-        match self.ask(&Request::Begin(index, assignment.clone()))? {
+        let wanted = self.wanted.as_ref().map(|wanted| wanted.0.clone());
+        match self.ask(&Request::Begin(index, assignment.clone(), wanted))? {
             Reply::AtExec => Ok(()),
             Reply::Done(Declared { failed_check: Some(why), .. }) => Err(Halt::Failed(why)),
             Reply::Done(Declared { skipped: Some(why), .. }) => Err(Halt::Skipped(why)),
@@ -185,10 +227,7 @@ impl Trial<'_> {
                     self.worker.process = Some(process);
                     return Ok(reply);
                 }
-                None => {
-                    let timeout = humantime::format_duration(self.worker.timeout);
-                    return Err(Halt::Failed(format!("timed out after {timeout} (--timeout)")));
-                }
+                None => return Err(Halt::Failed(timed_out(self.worker.timeout))),
             }
         }
     }

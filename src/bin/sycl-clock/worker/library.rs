@@ -1,5 +1,6 @@
 //! A compiled file of benchmarks. This is the Rust side of `cpp/include/sycl_clock.hpp`.
 
+use super::outputs::Wanted;
 use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 use serde::{Deserialize, Serialize};
 use std::{
@@ -40,6 +41,16 @@ enum Fact {
     AxisValue,
     /// One of the names that are zipped. Its number is its place among them.
     Zip,
+    /// Its number is the address of some [`Numbers`].
+    Output,
+}
+
+/// One output of a benchmark.
+#[repr(C)]
+struct Numbers {
+    values: *const f64,
+    count: usize,
+    tolerance: f64,
 }
 
 /// A C++ callable that takes a queue.
@@ -57,6 +68,8 @@ struct Host<'a, 'b> {
     param: unsafe extern "C" fn(&mut Context, *const c_char, Kind, *const c_char) -> *const c_char,
     declare: unsafe extern "C" fn(&mut Context, Fact, u64, *const c_char),
     exec: extern "C" fn(&mut Context, Option<&Closure>, &Closure) -> bool,
+    /// The seed of the input for which outputs are wanted, or 0 if none are.
+    seed: u64,
 }
 
 #[repr(C)]
@@ -90,6 +103,7 @@ struct Context<'a> {
     /// The latest parameter's value, which C++ copies at once.
     answer: CString,
     axis: Vec<String>,
+    wanted: Option<Wanted>,
     error: Option<Error>,
 }
 
@@ -128,10 +142,12 @@ impl BenchFile {
         index: usize,
         queue: &Queue,
         director: &mut dyn Director,
+        wanted: Option<Wanted>,
     ) -> Result<Declared> {
         let (declared, answer, axis) = Default::default();
-        let mut context = Context { director, declared, answer, axis, error: None };
-        let mut host = Host { context: &mut context, param, declare, exec };
+        let seed = wanted.as_ref().map_or(0, |wanted| wanted.seed);
+        let mut context = Context { director, declared, answer, axis, wanted, error: None };
+        let mut host = Host { context: &mut context, param, declare, exec, seed };
         let body = &self.0[index].body;
         let arguments = [body.object, &raw mut host as usize];
         // SAFETY: These are the two arguments of the header's `run_benchmark`, and both outlive it.
@@ -194,6 +210,14 @@ unsafe extern "C" fn declare(context: &mut Context, fact: Fact, number: u64, why
         Fact::FailedCheck => _ = declared.failed_check.get_or_insert(why),
         Fact::AxisValue => context.axis.push(why),
         Fact::Zip => context.director.zip(why, number == 0),
+        Fact::Output => {
+            // SAFETY: The header passes the address of this struct, which lives through the call.
+            let Numbers { values, count, tolerance } = unsafe { (number as *const Numbers).read() };
+            // SAFETY: So do its numbers, whose address is not null.
+            let values = unsafe { std::slice::from_raw_parts(values, count) };
+            let written = context.wanted.iter().try_for_each(|it| it.write(values, tolerance));
+            context.error = context.error.take().or(written.err().map(Error::other));
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 pub mod client;
 #[allow(unsafe_code, reason = "it calls the C++ code that the user wrote")]
 pub mod library;
+pub mod outputs;
 mod process;
 pub mod protocol;
 pub mod server;

@@ -39,6 +39,18 @@ impl From<sycl_clock::Error> for Halt {
     }
 }
 
+impl From<io::Error> for Halt {
+    fn from(error: io::Error) -> Self {
+        Self::Failed(error.to_string())
+    }
+}
+
+impl From<anyhow::Error> for Halt {
+    fn from(error: anyhow::Error) -> Self {
+        Self::Failed(format!("{error:#}"))
+    }
+}
+
 pub struct Process {
     child: Child,
     socket: UnixStream,

@@ -1,6 +1,9 @@
 //! What the command and its worker say to each other, as lines of JSON over a socket.
 
-use super::library::{Declared, Kind};
+use super::{
+    library::{Declared, Kind},
+    outputs::Wanted,
+};
 use crate::args::Effort;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
@@ -18,7 +21,7 @@ pub type Assignment = BTreeMap<String, String>;
 pub enum Request {
     /// Run the benchmark of this index up to its `exec`. If another waits in its own, this one runs
     /// within that, and gets the requests until it ends.
-    Begin(usize, Assignment),
+    Begin(usize, Assignment, Option<Wanted>),
     Measure(Effort),
     /// Measure the benchmark that this one runs within.
     MeasureOuter(Effort),

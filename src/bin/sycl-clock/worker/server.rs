@@ -4,6 +4,7 @@
 
 use super::{
     library::{self, BenchFile, Closure, Director, Kind},
+    outputs::Wanted,
     protocol::{self, Assignment, Reply, Request},
 };
 use crate::{args, status::Status};
@@ -59,8 +60,8 @@ fn serve(args: &args::Worker, link: &Link) -> Result<()> {
     private::only_one_runtime()?;
     link.reply(&Reply::Ready(file.names()))?;
     let stage = Stage { link, queue: &queue, file: &file };
-    while let Ok(Request::Begin(index, assignment)) = link.requests.recv() {
-        stage.run(index, assignment, None)?;
+    while let Ok(Request::Begin(index, assignment, wanted)) = link.requests.recv() {
+        stage.run(index, assignment, wanted, None)?;
     }
     Ok(())
 }
@@ -81,9 +82,15 @@ struct Waiting<'a> {
 }
 
 impl Stage<'_> {
-    fn run(self, index: usize, assignment: Assignment, outer: Option<Waiting>) -> Result<()> {
+    fn run(
+        self,
+        index: usize,
+        assignment: Assignment,
+        wanted: Option<Wanted>,
+        outer: Option<Waiting>,
+    ) -> Result<()> {
         let mut trial = Trial { stage: self, outer, assignment, progress: Progress::BeforeExec };
-        let outcome = self.file.run(index, self.queue, &mut trial);
+        let outcome = self.file.run(index, self.queue, &mut trial, wanted);
         self.link.reply(&match (outcome, trial.progress) {
             (_, Progress::Abandoned) => Reply::Done(Default::default()),
             (Ok(declared), _) => Reply::Done(declared),
@@ -145,8 +152,8 @@ impl Director for Trial<'_> {
             match (stage.link.requests.recv(), self.outer) {
                 (Ok(Request::Measure(effort)), _) => stage.measure(own, effort)?,
                 (Ok(Request::MeasureOuter(effort)), Some(outer)) => stage.measure(outer, effort)?,
-                (Ok(Request::Begin(index, assignment)), _) => {
-                    stage.run(index, assignment, Some(own))?
+                (Ok(Request::Begin(index, assignment, wanted)), _) => {
+                    stage.run(index, assignment, wanted, Some(own))?
                 }
                 (Ok(Request::Finish), _) => return Ok(()),
                 _ => {

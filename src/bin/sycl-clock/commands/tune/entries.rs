@@ -1,279 +1,316 @@
-//! The candidates of one group, as the library's race sees them. For each look a benchmark runs
-//! anew, so only one candidate at a time holds memory, and a crash touches no other.
+//! The candidates of one group, as the library's race sees them. A candidate's number is its point.
 
 use super::{
+    attempt::{Attempt, Order, Ran, attempt},
+    drawing::{Drawing, Sieve},
     groups::Preset,
     ledger::{Ledger, Row},
-    space::{Block, Space},
-    variants::{self, Variants},
+    space::Space,
+    spills::Spills,
+    variants::{Subject, Variants},
 };
 use crate::{
     args::Effort,
-    commands::sweep::{Covered, Sweep},
+    commands::sweep::Sweep,
     output::say,
     worker::{
-        client::{Halt, Read},
-        library::Kind,
-        protocol::{Assignment, parse_value},
+        client::{Halt, Worker, is_other_timeout},
+        outputs,
+        protocol::Assignment,
     },
 };
 use anyhow::{Error, Result, bail, ensure};
 use indicatif::ProgressBar;
 use itertools::Itertools;
-use std::{
-    collections::{HashMap, HashSet, VecDeque},
-    time::Duration,
-};
+use std::{collections::HashMap, time::Duration};
 use sycl_clock::{
     Measurement,
     private::text::plain_text,
     results::{Against, Best, Id},
-    tune::{Field, Tuner},
+    tune::{Field, Output, Tuner},
 };
 
-/// While it looks for more variants to build at once, a draw sets no more candidates aside than this.
-const MOST_AHEAD: usize = 64;
+/// The number of a preset that is none of the candidates.
+const OUTSIDER: usize = usize::MAX;
 
+#[derive(Default)]
 struct Candidate {
     name: String,
     /// Its parameters and its macros.
     values: Assignment,
-    /// The preset has none.
-    point: Option<u64>,
-    /// Its name with the values that it read, once that is known.
+    /// Its name with the values that it read, and the hash of its code, once those are known.
     id: Option<Id>,
+    code: Option<String>,
     /// Its figures from when it passed its check, which hold the work that it declares.
     checked: Option<Measurement>,
+    /// Whether it is about to win, so that it is checked at every look.
+    is_finalist: bool,
+}
+
+/// The candidate whose outputs are taken to be right.
+struct Reference {
+    number: usize,
+    outputs: Vec<Output>,
 }
 
 /// What all groups share.
 pub struct Shared<'a> {
     pub sweep: &'a Sweep,
     pub variants: Variants<'a>,
-    pub ledger: Ledger,
-    pub effort: Effort,
-    /// Whether there is a time budget, so that not every candidate may be seen.
-    pub samples_space: bool,
+    pub spills: Option<Spills>,
     pub bar: ProgressBar,
 }
 
 pub struct Entries<'a, 'b> {
     shared: &'b mut Shared<'a>,
-    space: Space,
-    /// Points that are drawn before any other.
-    ahead: VecDeque<u64>,
+    ledger: &'b mut Ledger,
+    drawing: Drawing<'b>,
     /// The points that the saved run has an outcome for.
     saved: HashMap<u64, Id>,
-    candidates: Vec<Candidate>,
-    /// These find the points that repeat a candidate, since its benchmark ignores what they differ in.
-    covered: HashMap<String, Covered>,
-    seen: HashSet<Id>,
-    repeats: u64,
+    candidates: HashMap<usize, Candidate>,
+    preset: Option<usize>,
+    reference: Option<Reference>,
+    /// The seed of the random input on which outputs are compared.
+    seed: u64,
 }
 
 impl<'a, 'b> Entries<'a, 'b> {
     /// Runs the race of one group. It gives `None` if no candidate was right.
     pub fn race(
-        shared: &'b mut Shared<'a>,
+        (shared, ledger): (&'b mut Shared<'a>, &'b mut Ledger),
         tuner: &Tuner,
-        (mut space, preset): (Space, Option<Preset>),
+        (space, preset): (Space, Option<Preset>),
+        sieve: Sieve<'b>,
     ) -> Result<Option<Best>> {
-        let saved = shared.ledger.saved.keys().filter_map(|id| Some((space.find(id)?, id.clone())));
-        let saved: HashMap<_, _> = saved.collect();
-        let start = preset.as_ref().and_then(|preset| space.closest(&preset.id));
-        let ahead = saved.keys().copied().sorted().chain(start);
-        let ahead = ahead.filter_map(|point| space.take(point)).collect();
-        let preset = preset.map(|Preset { values, id }| Candidate::new(&id.name, values, None));
-        let (candidates, (covered, seen)) = (Vec::from_iter(preset), Default::default());
-        let preset = (!candidates.is_empty()).then_some(0);
+        let saved = ledger.saved.keys().filter_map(|id| Some((space.find(id)?, id.clone())));
+        let (saved, seed) = (saved.collect(), fastrand::u64(1..));
+        let (drawing, (candidates, reference)) = (Drawing::new(space, sieve)?, Default::default());
         let mut entries =
-            Self { shared, space, ahead, saved, candidates, covered, seen, repeats: 0 };
+            Self { shared, ledger, drawing, saved, candidates, preset: None, reference, seed };
+        entries.prepare(preset)?;
 
+        let preset = entries.preset;
         let Some(tuning) = tuner.race(&mut entries, preset)? else { return Ok(None) };
-        let id = |number: usize| entries.candidates[number].id.clone().unwrap_or_default();
+        let id = |number: usize| entries.candidates[&number].id.clone().unwrap_or_default();
         for (number, measurement) in tuning.ranking {
-            entries.shared.ledger.rank(&id(number), measurement);
+            entries.ledger.rank(&id(number), measurement);
         }
         let mut best = Best::default();
         (best.id, best.tied) = (id(tuning.winner), tuning.tied.into_iter().map(id).collect());
-        best.against = tuning.comparison.map(|comparison| Against::new(id(0), &comparison));
-        (best.seen, best.candidates) =
-            (entries.seen.len() as u64, entries.space.size - entries.repeats);
+        best.against = preset.zip(tuning.comparison).map(|(it, won)| Against::new(id(it), &won));
+        (best.seen, best.candidates) = entries.drawing.counts();
         Ok(Some(best))
     }
 
-    fn next_point(&mut self, near: Option<u64>) -> Option<u64> {
-        match self.shared.samples_space {
-            true => near
-                .and_then(|near| self.space.draw_near(near))
-                .or_else(|| self.space.draw_at_random()),
-            false => self.space.draw_in_order(),
-        }
-    }
-
-    /// If the next candidate needs a build, this draws more, to keep every core compiling.
-    fn draw_ahead(&mut self, near: Option<u64>) -> Result<()> {
-        let mut unbuilt = HashSet::new();
-        while let Some(point) = self.next_point(near) {
-            self.ahead.push_back(point);
-            let (variants, (_, values)) = (&self.shared.variants, self.space.at(point));
-            unbuilt.extend((!variants.is_built(&values)).then(|| variants.of(&values)));
-            if !(1..variants::compilers()).contains(&unbuilt.len())
-                || self.ahead.len() == MOST_AHEAD
-            {
-                break;
+    /// Places the preset and what was saved, and builds all that is sure to be needed.
+    fn prepare(&mut self, preset: Option<Preset>) -> Result<()> {
+        let (Shared { sweep, variants, bar, .. }, drawing) = (&mut *self.shared, &mut self.drawing);
+        let is_program = matches!(variants.subject, Subject::Program(_));
+        let mut first = if is_program { drawing.take_first()? } else { None };
+        let near = preset.as_ref().and_then(|preset| drawing.space.closest(&preset.id));
+        // Each rank has raced its own share, so only its best are left.
+        for (&point, id) in self.saved.iter().sorted_by_key(|saved| *saved.0) {
+            if self.ledger.is_settled(id) && drawing.take(point)? {
+                drawing.settle(id.clone());
+                self.ledger.carry(id);
             }
         }
-        let Shared { variants, bar, .. } = &mut *self.shared;
-        if unbuilt.is_empty() {
-            Ok(())
-        } else {
-            bar.suspend(|| variants.build(&Vec::from_iter(unbuilt)))
+        if let Some(Preset { values, id }) = preset {
+            if !drawing.samples() {
+                bar.suspend(|| variants.build(&drawing.left()))?;
+            }
+            let whole =
+                variants.complete(&values).map(|macros| sweep.with_values(id.clone(), &macros));
+            first = whole.and_then(|id| drawing.space.find(&id));
+            if !first.map_or(Ok(false), |point| drawing.take(point))? {
+                (first, self.preset) = (None, Some(OUTSIDER));
+                let outsider = Candidate { name: id.name, values, ..Candidate::default() };
+                self.candidates.insert(OUTSIDER, outsider);
+            }
+        } else if !drawing.samples() {
+            let all = drawing.left().into_iter().chain(first.map(|it| drawing.space.at(it).1));
+            bar.suspend(|| variants.build(&all.collect_vec()))?;
         }
+        drawing.ahead.extend(first);
+        for point in self.saved.keys().copied().sorted().chain(near) {
+            if drawing.take(point)? {
+                drawing.ahead.push_back(point);
+            }
+        }
+        if let Some(point) = first {
+            self.preset = Some(self.enter(point));
+        }
+        Ok(())
     }
 
-    /// Takes a candidate's first look from the saved run, if that has it.
+    fn enter(&mut self, point: u64) -> usize {
+        let (name, values) = self.drawing.space.at(point);
+        let new = Candidate { name: name.into(), values, ..Candidate::default() };
+        self.candidates.entry(point as usize).or_insert(new);
+        point as usize
+    }
+
+    fn candidate(&mut self, number: usize) -> &mut Candidate {
+        self.candidates.get_mut(&number).expect("the race has drawn it")
+    }
+
+    /// Takes a candidate's first look from the saved run, if that has one which still holds.
     fn recall(&mut self, number: usize) -> Result<Option<Row>> {
-        let Some(id) = self.candidates[number].point.and_then(|point| self.saved.remove(&point))
+        let id = self.saved.remove(&(number as u64)).filter(|_| self.preset != Some(number));
+        let Some(id) = id else { return Ok(None) };
+        let (variants, values) = (&mut self.shared.variants, &self.candidates[&number].values);
+        variants.build(std::slice::from_ref(values))?;
+        let timeout = match &variants.subject {
+            Subject::Files(_) => Worker::timeout(variants.args),
+            Subject::Program(program) => program.timeout(),
+        };
+        let Some(row) =
+            self.ledger.recall(&id, variants.code(values), |why| !is_other_timeout(why, timeout))
         else {
             return Ok(None);
         };
-        let row = self.shared.ledger.saved[&id].clone();
-        if let (Some(then), Some(now)) = (row.if_right(), &self.candidates[0].checked) {
+        let now = self.preset.and_then(|preset| self.candidates[&preset].checked.as_ref());
+        if let (Some(then), Some(now)) = (row.if_right(), now) {
             ensure!(
                 (&then.hardware, then.cache) == (&now.hardware, now.cache),
                 "the saved run had another device or cache: leave out --resume to start afresh"
             );
         }
-        self.seen.insert(id.clone());
-        self.candidates[number].id = Some(id);
+        self.drawing.settle(id.clone());
+        self.candidate(number).id = Some(id);
         Ok(Some(row))
     }
 
-    /// Runs a candidate. It gives `None` if that turns out to repeat another.
-    fn run(&mut self, number: usize, budget: Duration) -> Result<Option<Row>> {
-        let Candidate { name, values, point, id: known, checked } = &self.candidates[number];
-        let (macros, is_new) =
-            (self.shared.variants.of(values), known.is_none() && point.is_some());
-        let mut params = values.clone();
-        params.retain(|name, _| !macros.contains_key(name));
-        let effort = Effort { budget: Some(budget), ..self.shared.effort };
-
-        let (mut id, mut read) = (with_macros(name.as_str().into(), &macros), Read::default());
-        let outcome = self.shared.variants.worker(values).and_then(|worker| {
-            let mut trial = worker.trial(name);
-            let begun = trial.begin(&params);
-            (id, read) = (with_macros(trial.id.clone(), &macros), std::mem::take(&mut trial.read));
-            begun?;
-            if is_new && self.seen.contains(&id) {
-                trial.abandon();
-                return Err(Halt::Skipped("it repeats another".into()));
-            }
-            let mut figures = trial.measure(effort)?;
-            let Some(first) = checked else {
-                return trial
-                    .finish(&mut figures)
-                    .map(|wrong| Row::Measured(figures.into(), wrong));
-            };
-            trial.abandon();
-            figures.declare(first.flops, first.bytes, first.elements)?;
-            Ok(Row::Measured(figures.into(), None))
-        });
-        let row = match outcome {
-            Ok(row) => row,
-            Err(Halt::Skipped(why)) => Row::Skipped(why),
-            Err(Halt::Failed(why)) => Row::Failed(why),
-            Err(Halt::Interrupted) => bail!("interrupted"),
-        };
-        if is_new && !self.admit(number, &id, read, &macros)? {
+    /// Runs a candidate. It gives `None` if that turns out to repeat another, or to be left out.
+    fn run(&mut self, number: usize, effort: Effort) -> Result<Option<(Row, Vec<Output>)>> {
+        let Candidate { name, values, id, checked, is_finalist, .. } = &self.candidates[&number];
+        let Shared { sweep, variants, .. } = &mut *self.shared;
+        let is_new = id.is_none() && number != OUTSIDER;
+        let seed = (checked.is_none() || *is_finalist).then_some(self.seed);
+        let order = Order { effort: Some(effort), seed };
+        let is_known = |id: &Id| is_new && self.drawing.has_seen(id);
+        let Attempt { id, read, outcome } =
+            attempt((sweep, variants), (name, values), order, is_known);
+        ensure!(!matches!(outcome, Err(Halt::Interrupted)), "interrupted");
+        if is_new && !self.drawing.admit(sweep, (&id, values), read, &variants.of(values))? {
             return Ok(None);
         }
-        self.candidates[number].id.get_or_insert(id);
+        let done = match outcome {
+            Ok(Some(Ran { mut figures, failed_check, outputs })) => {
+                if let Some(first) = checked {
+                    figures.declare(first.flops, first.bytes, first.elements)?;
+                }
+                (Row::Measured(figures.into(), failed_check), outputs)
+            }
+            Err(Halt::Skipped(why)) => (Row::Skipped(why), Vec::new()),
+            Err(Halt::Failed(why)) => (Row::Failed(why), Vec::new()),
+            Ok(None) | Err(Halt::Interrupted) => bail!("interrupted"),
+        };
+        self.candidate(number).id.get_or_insert(id);
+        Ok(Some(done))
+    }
+
+    /// Runs a candidate, and holds its outputs against the reference's if it was checked.
+    fn judge(&mut self, number: usize, effort: Effort) -> Result<Option<Row>> {
+        let was_checked = self.candidates[&number].checked.is_some();
+        let has_outputs = !was_checked || self.candidates[&number].is_finalist;
+        let Some((mut row, outputs)) = self.run(number, effort)? else { return Ok(None) };
+        if let (Row::Measured(_, wrong @ None), true) = (&mut row, has_outputs) {
+            match &self.reference {
+                None => self.reference = Some(Reference { number, outputs }),
+                Some(right) => {
+                    let id = self.candidates[&right.number].id.iter().join("");
+                    let how = outputs::mismatch(&outputs, &right.outputs);
+                    *wrong = how.map(|how| format!("its result is not that of {id}: {how}"));
+                }
+            }
+        }
         Ok(Some(row))
     }
 
-    /// Notes what a new candidate read, and tells whether it differs from all others. Axes that only
-    /// its own values lead the source to become more candidates.
-    fn admit(&mut self, number: usize, id: &Id, read: Read, macros: &Assignment) -> Result<bool> {
-        let Candidate { name, values, .. } = &self.candidates[number];
-        let is_new = self.seen.insert(id.clone());
-        if is_new && !read.axes.is_empty() {
-            let sets = [vec![values.clone()]].into_iter().chain(self.shared.sweep.sets_in(&read)?);
-            self.space.add(Block { name: name.clone(), sets: sets.collect(), others: [].into() });
+    /// Notes a look, and gives its figures if the candidate can still win.
+    fn take_in(&mut self, number: usize, row: Option<Row>) -> Result<Option<Measurement>> {
+        let Some(mut row) = row else { return Ok(None) };
+        let (shared, candidate) = (&*self.shared, &self.candidates[&number]);
+        if let (Some(spills), Some(figures), None) =
+            (&shared.spills, row.if_right(), &candidate.checked)
+            && number != OUTSIDER
+        {
+            let fault =
+                spills.fault(&shared.variants.files(&candidate.values), &figures.commands)?;
+            row = fault.map_or(row, Row::Skipped);
         }
-        let values = read.with_first_values(values);
-        let kinds =
-            read.kinds.into_iter().chain(macros.keys().map(|name| (name.clone(), Kind::Text)));
-        self.covered.entry(name.clone()).or_default().add(&values, kinds.collect());
-        self.repeats += u64::from(!is_new);
-        Ok(is_new)
+        let (seen, all) = self.drawing.counts();
+        shared.bar.set_length(all);
+        shared.bar.set_position(seen);
+        shared.bar.set_message(plain_text(&candidate.id.iter().join("")));
+        let code = candidate.code.clone().or_else(|| shared.variants.code(&candidate.values));
+        let (figures, candidate) = (row.if_right().cloned(), self.candidate(number));
+        (candidate.code, candidate.checked) = (code, candidate.checked.take().or(figures.clone()));
+        self.note(number, row);
+        Ok(figures)
     }
 
-    /// The preset is no candidate, so its outcome is only told, and only if it is a failure.
+    /// An outsider's outcome is only told, and only if it is a failure.
     fn note(&mut self, number: usize, row: Row) {
-        let Candidate { point, id: Some(id), .. } = &self.candidates[number] else { return };
-        match (point, row) {
-            (Some(_), row) => self.shared.ledger.set(id, row),
-            (None, Row::Measured(_, Some(why)) | Row::Skipped(why) | Row::Failed(why)) => {
+        let Candidate { id: Some(id), code, .. } = &self.candidates[&number] else { return };
+        match row {
+            row if number != OUTSIDER => self.ledger.set(id, row, code.clone()),
+            Row::Measured(_, Some(why)) | Row::Skipped(why) | Row::Failed(why) => {
                 self.shared.bar.suspend(|| say(format!("there is no speed-up over {id}: {why}")))
             }
-            (None, Row::Measured(_, None)) => {}
+            Row::Measured(_, None) => {}
         }
     }
-}
 
-impl Candidate {
-    fn new(name: &str, values: Assignment, point: Option<u64>) -> Self {
-        Self { name: name.into(), values, point, id: None, checked: None }
+    fn effort(&self, budget: Duration) -> Effort {
+        Effort { budget: Some(budget), ..self.shared.variants.args.effort }
     }
-}
-
-/// Adds the macros to the parameters. One whose value is a whole number, written plainly, is a number.
-fn with_macros(id: Id, macros: &Assignment) -> Id {
-    macros.iter().fold(id, |id, (name, text)| {
-        let number = parse_value(name, Kind::Integer, text).ok();
-        let plain = number.filter(|number| crate::args::value_text(number) == *text);
-        id.param(name, plain.unwrap_or(text.as_str().into()))
-    })
 }
 
 impl Field for Entries<'_, '_> {
     type Error = Error;
 
     fn draw(&mut self, near: Option<usize>) -> Result<Option<usize>> {
-        loop {
-            if self.ahead.is_empty() {
-                self.draw_ahead(near.and_then(|near| self.candidates[near].point))?;
-            }
-            let Some(point) = self.ahead.pop_front() else { return Ok(None) };
-            let (name, values) = self.space.at(point);
-            if self.covered.get(name).is_some_and(|covered| covered.has(&values)) {
-                self.repeats += 1;
-                ensure!(!crate::status::is_interrupted(), "interrupted");
-                continue;
-            }
-            self.candidates.push(Candidate::new(name, values, Some(point)));
-            return Ok(Some(self.candidates.len() - 1));
-        }
+        let Shared { variants, bar, .. } = &mut *self.shared;
+        let is_preset = |point| self.preset == Some(point as usize);
+        let point = self.drawing.draw(near.map(|it| it as u64), variants, bar, is_preset)?;
+        Ok(point.map(|point| self.enter(point)))
     }
 
     fn look(&mut self, number: usize, budget: Duration) -> Result<Option<Measurement>> {
+        // A preset that has failed is drawn all the same.
+        let Candidate { id, checked, .. } = &self.candidates[&number];
+        if id.is_some() && checked.is_none() {
+            return Ok(None);
+        }
         let row = match self.recall(number)? {
             Some(row) => Some(row),
-            None => self.run(number, budget)?,
+            None => self.judge(number, self.effort(budget))?,
         };
-        let Some(row) = row else { return Ok(None) };
-        let (figures, candidate) = (row.if_right().cloned(), &mut self.candidates[number]);
-        candidate.checked = candidate.checked.take().or_else(|| figures.clone());
-        let bar = &self.shared.bar;
-        bar.set_length(self.space.size - self.repeats);
-        bar.set_position(self.seen.len() as u64);
-        bar.set_message(plain_text(&candidate.id.iter().join("")));
-        self.note(number, row);
-        Ok(figures)
+        self.take_in(number, row)
+    }
+
+    fn verify(&mut self, number: usize, budget: Duration) -> Result<Option<Measurement>> {
+        let with_outputs = self.reference.as_ref().filter(|right| !right.outputs.is_empty());
+        if let Some(right) = with_outputs.map(|right| right.number) {
+            let old_seed = std::mem::replace(&mut self.seed, fastrand::u64(1..));
+            let was_finalist = std::mem::replace(&mut self.candidate(right).is_finalist, true);
+            match self.run(right, self.effort(Duration::from_micros(1)))? {
+                Some((row, outputs)) if row.if_right().is_some() => {
+                    self.reference = Some(Reference { number: right, outputs })
+                }
+                _ => self.seed = old_seed,
+            }
+            self.candidate(right).is_finalist = was_finalist;
+        }
+        self.candidate(number).is_finalist = true;
+        let row = self.judge(number, Effort { is_long: true, ..self.effort(budget) })?;
+        self.take_in(number, row)
     }
 
     fn reject(&mut self, number: usize, reason: &str) {
+        self.candidate(number).checked = None;
         self.note(number, Row::Failed(reason.into()));
     }
 }

@@ -1,8 +1,9 @@
 //! Divides the candidates into *groups*, each of which has a race and a winner of its own.
 
 use super::{
-    space::{Block, Space},
-    variants::Variants,
+    attempt::{Attempt, Order, attempt},
+    space::{Block, Space, values_of},
+    variants::{Subject, Variants},
 };
 use crate::{
     commands::sweep::{MOST_CANDIDATES, Sweep},
@@ -30,7 +31,6 @@ pub struct Group {
 /// The benchmark and the values that a speed-up is measured against.
 pub struct Preset {
     pub values: Assignment,
-    /// It holds the parameters, and no macro.
     pub id: Id,
 }
 
@@ -49,17 +49,10 @@ pub struct Groups<'a> {
     pub all: Vec<Group>,
 }
 
-fn probe(variants: &mut Variants, name: &str, values: &Assignment) -> Result<Probe> {
-    let macros = variants.of(values);
-    let mut params = values.clone();
-    params.retain(|name, _| !macros.contains_key(name));
-    let (outcome, id, read) = match variants.worker(values) {
-        Ok(worker) => {
-            let mut trial = worker.trial(name);
-            (trial.begin(&params).map(|()| trial.abandon()), trial.id, trial.read)
-        }
-        Err(halt) => (Err(halt), name.into(), Read::default()),
-    };
+fn probe(sweep: &Sweep, variants: &mut Variants, name: &str, values: &Assignment) -> Result<Probe> {
+    let order = Order { effort: None, seed: None };
+    let Attempt { id, read, outcome } =
+        attempt((sweep, variants), (name, values), order, |_| false);
     ensure!(!matches!(outcome, Err(Halt::Interrupted)), "interrupted");
     Ok(Probe { id, read, reached_exec: outcome.is_ok() })
 }
@@ -73,7 +66,7 @@ impl<'a> Groups<'a> {
         variants: &mut Variants,
     ) -> Result<Self> {
         let settings: Assignment = macros.into_iter().chain(sweep.settings()).collect();
-        let probes = sweep.names.iter().map(|name| probe(variants, name, &settings));
+        let probes = sweep.names.iter().map(|name| probe(sweep, variants, name, &settings));
         let probes: Vec<_> = probes.try_collect()?;
         let by_name = for_each.iter().any(|key| key == NAME);
         let mut all = Vec::new();
@@ -97,7 +90,13 @@ impl<'a> Groups<'a> {
         Ok(Self { sweep, settings, probes, all: all.unique().collect() })
     }
 
-    /// Gives a group's candidates. Its preset is the first benchmark that gets as far as its `exec`.
+    /// Lists the parameters that the benchmarks are known to read.
+    pub fn parameters(&self) -> impl Iterator<Item = &String> {
+        self.probes.iter().flat_map(|probe| probe.read.kinds.keys())
+    }
+
+    /// Gives a group's candidates. Its preset is the first benchmark that gets as far as its `exec`. A
+    /// program has none of its own.
     pub fn open(&self, group: &Group, variants: &mut Variants) -> Result<(Space, Option<Preset>)> {
         let values: Assignment =
             self.settings.clone().into_iter().chain(group.values.clone()).collect();
@@ -110,9 +109,10 @@ impl<'a> Groups<'a> {
             // The source's other axes can depend on the group's values.
             let has_axes = first.read.axes.iter().any(|axis| !values.contains_key(&axis.name));
             let is_needed = values != self.settings && (has_axes || preset.is_none());
-            let again = is_needed.then(|| probe(variants, name, &values)).transpose()?;
+            let again =
+                is_needed.then(|| probe(self.sweep, variants, name, &values)).transpose()?;
             let Probe { id, read, reached_exec } = again.as_ref().unwrap_or(first);
-            if *reached_exec && preset.is_none() {
+            if *reached_exec && preset.is_none() && matches!(variants.subject, Subject::Files(_)) {
                 preset = Some(Preset { values: values.clone(), id: id.clone() });
             }
             let is_within = |choice: &Assignment| {
@@ -120,10 +120,16 @@ impl<'a> Groups<'a> {
             };
             let mut sets = self.sweep.sets(&first.read.with_axes_of(read))?;
             sets.iter_mut().for_each(|set| set.retain(is_within));
+            // An axis that the benchmark ignores comes back if some candidate turns out to read it.
+            let is_read = |name: &String| {
+                read.kinds.contains_key(name)
+                    || first.read.kinds.contains_key(name)
+                    || self.sweep.is_macro(name)
+            };
+            sets.retain(|set| !reached_exec || set.len() < 2 || set[0].keys().any(is_read));
             sets.push(vec![group.values.clone()]);
             if !sets.iter().any(Vec::is_empty) {
-                let others = read.kinds.keys().cloned().collect();
-                space.add(Block { name: name.clone(), sets, others });
+                space.add(Block { name: name.clone(), sets, presets: values_of(id) });
             }
         }
         ensure!(

@@ -2,7 +2,7 @@
 
 use crate::{args::value_text, worker::protocol::Assignment};
 use serde_json::Value;
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 use sycl_clock::results::Id;
 
 /// The candidates of one benchmark: every way to take one choice from each set.
@@ -10,8 +10,8 @@ pub struct Block {
     pub name: String,
     /// The first set changes most slowly from point to point. None is empty.
     pub sets: Vec<Vec<Assignment>>,
-    /// The parameters that the benchmark is known to read, beside those of the sets.
-    pub others: BTreeSet<String>,
+    /// The parameters that the benchmark is known to read, with the values that it took.
+    pub presets: Assignment,
 }
 
 impl Block {
@@ -29,14 +29,20 @@ impl Block {
 
     /// Gives the place of these values. A set that lacks them counts as `otherwise`.
     fn place_of(&self, id: &Id, otherwise: Option<usize>) -> Option<u64> {
-        let fits = |choice: &Assignment| {
-            choice.iter().all(|(name, text)| id.params.get(name).is_none_or(|it| spells(text, it)))
-        };
         let part = |(set, stride): (&Vec<_>, u64)| {
-            Some(set.iter().position(fits).or(otherwise)? as u64 * stride)
+            Some(set.iter().position(|choice| fits(choice, id)).or(otherwise)? as u64 * stride)
         };
         self.strides().map(part).sum()
     }
+}
+
+/// Whether a choice has the values of an id, as far as that has them.
+pub fn fits(choice: &Assignment, id: &Id) -> bool {
+    choice.iter().all(|(name, text)| id.params.get(name).is_none_or(|it| spells(text, it)))
+}
+
+pub fn values_of(id: &Id) -> Assignment {
+    id.params.iter().map(|(name, value)| (name.clone(), value_text(value))).collect()
 }
 
 fn spells(text: &str, value: &Value) -> bool {
@@ -69,6 +75,14 @@ impl Space {
         &self.blocks[self.blocks.partition_point(|block| block.0 <= point) - 1]
     }
 
+    pub fn block_at(&self, point: u64) -> &Block {
+        &self.block_of(point).1
+    }
+
+    pub fn undrawn(&self) -> impl Iterator<Item = u64> {
+        (self.first_undrawn..self.size).filter(|point| !self.drawn.contains(point))
+    }
+
     /// Gives a point's benchmark and values.
     pub fn at(&self, point: u64) -> (&str, Assignment) {
         let (first, block) = self.block_of(point);
@@ -82,7 +96,8 @@ impl Space {
     pub fn find(&self, id: &Id) -> Option<u64> {
         let (first, block) = self.blocks.iter().find(|(_, block)| block.name == id.name)?;
         let is_known = |name: &String| {
-            block.others.contains(name) || block.sets.iter().any(|set| set[0].contains_key(name))
+            block.presets.contains_key(name)
+                || block.sets.iter().any(|set| set[0].contains_key(name))
         };
         Some(first + block.place_of(id, None).filter(|_| id.params.keys().all(is_known))?)
     }
@@ -125,14 +140,15 @@ impl Space {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use std::collections::BTreeSet;
 
     /// Two benchmarks, each with every combination of a and b from 0 to 9.
     fn space() -> Space {
         let set = |name: &str| (0..10).map(|n| [(name.into(), n.to_string())].into()).collect();
         let mut space = Space::default();
         for name in ["x", "y"] {
-            let others = ["n".to_owned()].into();
-            space.add(Block { name: name.into(), sets: vec![set("a"), set("b")], others });
+            let presets = [("n".into(), "1".into())].into();
+            space.add(Block { name: name.into(), sets: vec![set("a"), set("b")], presets });
         }
         space
     }
