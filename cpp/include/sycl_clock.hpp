@@ -244,17 +244,10 @@ class state {
   ~state() {
     try {
       queue_.wait();
-      auto& all = detail::allocations();
-      for (auto one = all.begin(); one != all.end();) {
-        const bool is_own = one->owner == this || one->owner == nullptr;
-        one->owner = is_own ? nullptr : one->owner;
-        if (is_own && !detail::is_in_a_static(*one)) {
-          sycl::free(one->memory, queue_);
-          one = all.erase(one);
-        } else {
-          ++one;
-        }
+      for (detail::allocation& one : detail::allocations()) {
+        one.owner = one.owner == this ? nullptr : one.owner;
       }
+      free_ended(detail::is_in_a_static);
     } catch (...) {  // NOLINT(bugprone-empty-catch): the command's next wait reports it.
     }
   }
@@ -311,7 +304,13 @@ class state {
   template <class T>
   T* alloc(std::size_t count) {
     const bool fits = count <= std::numeric_limits<std::size_t>::max() / 2 / sizeof(T);
-    T* const memory = fits ? sycl::malloc_device<T>(count == 0 ? 1 : count, queue_) : nullptr;
+    const auto allocate = [&] { return sycl::malloc_device<T>(count == 0 ? 1 : count, queue_); };
+    T* memory = fits ? allocate() : nullptr;
+    if (fits && memory == nullptr) {
+      // A global pointer that each run assigns anew would otherwise need its memory twice.
+      free_ended([](const detail::allocation& /*one*/) { return false; });
+      memory = allocate();
+    }
     if (memory == nullptr) {
       throw std::runtime_error("cannot allocate " + std::to_string(count) + " elements of " +
                                std::to_string(sizeof(T)) + " bytes");
@@ -342,8 +341,8 @@ class state {
   }
 
   // Names a result, which `tune` and `compare` hold against that of the preset or the baseline.
-  // If it is named before `exec`, it is that of one more call, for which it is zeroed and what
-  // `random` gave is drawn anew. All of that memory is then restored.
+  // If it is named before `exec`, it is that of one more call. For that call the output is as it
+  // was before `exec`, and what `random` gave is drawn anew. Both are restored afterwards.
   template <class T>
   void output(const T* memory, std::size_t count, double tolerance = detail::usual_tolerance<T>) {
     const bool is_share = tolerance >= 0;
@@ -365,7 +364,7 @@ class state {
       send();
     } else if (host_.seed != 0) {
       outputs_.push_back(
-          {reinterpret_cast<char*>(const_cast<T*>(memory)), count * sizeof(T), send});
+          {reinterpret_cast<char*>(const_cast<T*>(memory)), detail::raw(count * sizeof(T)), send});
     }
   }
 
@@ -440,6 +439,16 @@ class state {
     host_.declare(host_.context, fact, number, text);
   }
 
+  // Frees the memory of the states that have ended, except what `is_kept`.
+  void free_ended(bool (*is_kept)(const detail::allocation&)) {
+    auto& all = detail::allocations();
+    const auto end = std::stable_partition(all.begin(), all.end(), [&](const auto& one) {
+      return one.owner != nullptr || is_kept(one);
+    });
+    std::for_each(end, all.end(), [&](const auto& one) { sycl::free(one.memory, queue_); });
+    all.erase(end, all.end());
+  }
+
   void write(char* memory, const detail::raw& bytes) {
     queue_.copy(bytes.data(), memory, bytes.size()).wait();
   }
@@ -451,6 +460,15 @@ class state {
       const bool may_count = !outputs_.empty() && (one.owner == this || one.owner == nullptr);
       if (may_count && one.draw && to_host(one.memory, one.bytes) == one.draw(0)) {
         inputs.push_back(one);
+      }
+    }
+    // What an earlier run has left in a static output is no input.
+    for (result& one : outputs_) {
+      const auto is_fresh = [&](const detail::allocation& around) {
+        return around.owner == this && around.holds(reinterpret_cast<std::uintptr_t>(one.memory));
+      };
+      if (std::any_of(detail::allocations().begin(), detail::allocations().end(), is_fresh)) {
+        one.first = to_host(one.memory, one.first.size());
       }
     }
     has_run_ = true;
@@ -470,7 +488,7 @@ class state {
       write(memory, bytes);
     };
     for (const result& one : outputs_) {
-      replace(one.memory, detail::raw(one.bytes));
+      replace(one.memory, one.first);
     }
     for (const detail::allocation& one : inputs) {
       replace(one.memory, one.draw(host_.seed));
@@ -491,7 +509,7 @@ class state {
 
   struct result {
     char* memory;
-    std::size_t bytes;
+    detail::raw first;
     std::function<void()> send;
   };
 

@@ -2,6 +2,7 @@
 
 use super::{
     Cache, Comparison, Measurement, Stop,
+    calls::Calls,
     compare::{self, Pair},
     job::Job,
     pacing::{MOST_SAMPLES, Pacing},
@@ -125,7 +126,7 @@ impl Bench {
     }
 
     /// Makes the run *long*: it goes on for enough calls to show the rare slow ones, but no longer
-    /// than `most`. This is no part of the API.
+    /// than `most`, unless it has met a few. This is no part of the API.
     #[doc(hidden)]
     pub fn long(self, most: Duration) -> Self {
         Self {
@@ -259,6 +260,8 @@ impl Bench {
         let all = jobs.into_iter().map(|job| Series::new(backend, job, self.cache, load_ns));
         let mut all = all.collect::<Result<Vec<_>>>()?;
 
+        all.iter_mut().filter(|_| self.long.is_some()).for_each(Series::mark_each_call);
+
         let mut pacing =
             Pacing::new(self.budget.saturating_mul(N as u32), self.stretches, self.samples);
         let (mut ramp, load) = (Ramp::new(backend), OtherLoad::start());
@@ -301,7 +304,12 @@ impl Bench {
                 counted = all.iter().map(|one| one.by_round().flatten().count()).min().unwrap_or(0);
             }
             let stop = pacing.stop(elapsed, counted, || is_settled(all));
-            let goes_on = |most| elapsed < most && !all.iter().all(Series::has_many_calls);
+            let goes_on = |most| {
+                let is_short = |calls: &Calls| {
+                    (elapsed < most && !calls.are_many()) || (elapsed < BUDGET && calls.is_unsure())
+                };
+                all.iter().map(Series::calls).any(is_short)
+            };
             stop.filter(|_| !self.long.is_some_and(goes_on))
         })?;
 

@@ -67,7 +67,7 @@ impl Calls {
 
     /// Tells whether there are enough calls for a long run.
     pub fn are_many(&self) -> bool {
-        self.count >= LONG_CALLS && !self.is_unsure()
+        self.count >= LONG_CALLS
     }
 
     /// Tells whether more calls are needed: to tell slow calls from accidents, or for their mean.

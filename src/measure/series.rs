@@ -203,8 +203,13 @@ impl<'a, B: Backend> Series<'a, B> {
         self.samples.drain(..rounds);
     }
 
-    pub fn has_many_calls(&self) -> bool {
-        self.calls.are_many()
+    /// Gives every call marks of its own from now on, where a batch's mean could hide a slow one.
+    pub fn mark_each_call(&mut self) {
+        self.sampler.marks_each_call = true;
+    }
+
+    pub fn calls(&self) -> &Calls {
+        &self.calls
     }
 
     /// Gives the pace kernel's usual speed.

@@ -28,7 +28,8 @@ void in_arrears(state& s) {
 SYCL_CLOCK_BENCH(in_arrears);
 
 void remembers(state& s) {
-  unsigned* x = s.alloc<unsigned>(2);
+  static unsigned* const kept = s.alloc<unsigned>(2);
+  unsigned* x = kept;
   s.exec([=](queue& q) {
     q.single_task([=] {
       x[0] = chain(x[0], x[1] == 0 ? 100 : 0);

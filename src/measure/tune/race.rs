@@ -68,13 +68,35 @@ impl<F: Field> Race<'_, F> {
                 return Ok(Some(tuning));
             }
             // Those that lost to a leader which has failed since, or has proved slower, are back.
-            entrants.retain(|entrant| !entrant.has_failed);
+            self.verify_leaders(&mut entrants)?;
+            let is_late = self.has_used(ROUNDS_UNTIL);
             for entrant in &mut entrants {
-                entrant.looks.truncate(1);
+                entrant.looks.truncate(if is_late { usize::MAX } else { 1 });
                 entrant.has_led = false;
             }
         }
         Ok(None)
+    }
+
+    /// Drops those that have failed. Once one has shown slow calls, all that seem faster may have them
+    /// too, so this verifies those without a race for each. If time runs out, the verified win.
+    fn verify_leaders(&mut self, entrants: &mut Vec<Entrant>) -> Result<(), F::Error> {
+        loop {
+            entrants.retain(|entrant| !entrant.has_failed);
+            if entrants.iter().all(|entrant| entrant.surcharge_ns() == 0.0) {
+                return Ok(());
+            }
+            let leader = entrants.iter_mut().min_by_key(|entrant| entrant.time().to_bits());
+            let Some(leader) = leader.filter(|leader| leader.verified.is_none()) else {
+                return Ok(());
+            };
+            if !self.verify(leader)? && self.has_used(1.0) {
+                let mut rest = entrants.iter().filter(|it| it.verified.is_none() && !it.has_failed);
+                // The preset is the likeliest of the others to be sound.
+                let preset = rest.find(|it| Some(it.number) == self.preset).map(|it| it.number);
+                entrants.retain(|it| it.verified.is_some() || Some(it.number) == preset);
+            }
+        }
     }
 
     /// Gives `None` if the first of those `ahead` fails, or turns out to cost more than it seemed to.
@@ -90,15 +112,15 @@ impl<F: Field> Race<'_, F> {
         if !self.verify(&mut entrants[first])? {
             return Ok(None);
         }
-        let mut finals = self.finish(&mut entrants[first])?;
+        let of_preset_ns = of_preset.map_or(0.0, |place| entrants[place].surcharge_ns());
+        let mut finals = self.finish(&mut entrants[first], of_preset_ns)?;
         let is_tie = |it: &Comparison| {
             it.verdict != Verdict::Faster && it.speedup <= 1.0 + self.threshold.max(MOST_TIED_LEAD)
         };
         if let Some((_, Some(comparison))) = &finals
             && let Some(preset) = of_preset.filter(|&it| it != first && is_tie(comparison))
             && self.verify(&mut entrants[preset])?
-            && entrants[preset].surcharge_ns() <= entrants[first].surcharge_ns()
-            && let Some(own) = self.finish(&mut entrants[preset])?
+            && let Some(own) = self.finish(&mut entrants[preset], 0.0)?
         {
             ahead.retain(|&number| number != entrants[preset].number);
             ahead.insert(0, entrants[preset].number);
@@ -208,6 +230,7 @@ impl<F: Field> Race<'_, F> {
     fn finish(
         &mut self,
         entrant: &mut Entrant,
+        preset_surcharge_ns: f64,
     ) -> Result<Option<(Measurement, Option<Comparison>)>, F::Error> {
         let winner = entrant.number;
         let is_preset = self.preset == Some(winner);
@@ -243,9 +266,14 @@ impl<F: Field> Race<'_, F> {
                 speedup: 1.0,
                 interval: [1.0; 2],
                 verdict: Verdict::Same,
-                ..compare(winner, winner, 0.0, self.threshold)?
+                ..compare(winner, winner, [0.0; 2], self.threshold)?
             }),
-            Some(_) => Some(compare(preset, winner, entrant.surcharge_ns(), self.threshold)?),
+            Some(_) => Some(compare(
+                preset,
+                winner,
+                [preset_surcharge_ns, entrant.surcharge_ns()],
+                self.threshold,
+            )?),
         };
         Ok(Some((summarise(winner), comparison)))
     }
@@ -256,13 +284,16 @@ impl<F: Field> Race<'_, F> {
 fn compare(
     preset: &[Measurement],
     winner: &[Measurement],
-    surcharge_ns: f64,
+    surcharges_ns: [f64; 2],
     threshold: f64,
 ) -> crate::Result<Comparison> {
     let turn = |(a, b): (&Measurement, &Measurement)| {
         let floor_ns = a.floor_ns.min(b.floor_ns);
-        let median_ns = b.median_ns + surcharge_ns;
-        [Measurement { floor_ns, ..a.clone() }, Measurement { floor_ns, median_ns, ..b.clone() }]
+        [(a, surcharges_ns[0]), (b, surcharges_ns[1])].map(|(side, ns)| Measurement {
+            floor_ns,
+            median_ns: side.median_ns + ns,
+            ..side.clone()
+        })
     };
     let turns: Vec<_> = preset.iter().zip(winner).map(turn).collect();
     let comparison = Comparison::of_turns(&turns, threshold)?;

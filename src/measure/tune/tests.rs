@@ -78,6 +78,20 @@ fn a_candidate_is_ranked_with_its_rare_slow_calls() {
 }
 
 #[test]
+fn slow_calls_count_on_both_sides_and_under_a_short_budget() {
+    let mut calls = 0;
+    let mut work = |device: &Scripted, &(usual, slow): &(i64, i64)| {
+        calls += 1;
+        device.kernel(US * if calls % 15 == 0 { slow } else { usual })
+    };
+    let mut winner = |tuner: Tuner, candidates: &[_]| {
+        tuner.tune(&Script::default().start(), candidates, &mut work).unwrap().winner
+    };
+    assert_eq!(winner(Tuner::new(), &[(100, 850), (60, 885)]), 1);
+    assert_eq!(winner(Tuner::new().budget(Duration::from_secs(1)), &[(500, 500), (2, 11_250)]), 0);
+}
+
+#[test]
 fn no_candidate_is_dropped_on_one_sample() {
     let mut calls = 0;
     let work = |device: &Scripted, &ns: &i64| {

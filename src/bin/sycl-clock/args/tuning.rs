@@ -1,7 +1,9 @@
 //! The options of `sycl-clock tune`, and those with which it and `compare` take whole programs.
 
 use super::{
-    Axis, Benchmarks, macros,
+    axis::Axis,
+    benchmarks::Benchmarks,
+    macros,
     outputs::{Output, new_file},
     values::parameter_name,
 };

@@ -3,6 +3,7 @@
 use super::cache;
 use anyhow::{Context, Result, ensure};
 use std::{
+    collections::HashSet,
     ffi::OsStr,
     fs,
     os::unix::ffi::OsStrExt,
@@ -39,6 +40,12 @@ pub fn root_of(file: &Path) -> Result<PathBuf> {
 
 pub fn root_around(folder: &Path) -> Result<PathBuf> {
     Ok(line(folder, &["rev-parse", "--show-toplevel"])?.into())
+}
+
+/// Lists the files that git tracks.
+pub fn tracked(root: &Path) -> Result<HashSet<PathBuf>> {
+    let listing = output(&mut git(root, &["ls-files", "-z", "--recurse-submodules"]))?;
+    Ok(listing.split(|&byte| byte == 0).map(|name| OsStr::from_bytes(name).into()).collect())
 }
 
 pub fn commit(root: &Path, revision: &str) -> Result<String> {

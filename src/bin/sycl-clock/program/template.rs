@@ -29,7 +29,11 @@ impl Template {
         let (mut quote, mut arguments) = (None, Vec::<OsString>::new());
         let replace = |part: &Captures| {
             let (text, end) = (&part[0], part.get_match().end());
-            let is_whole = text.ends_with('/') || !self.0[end..].starts_with(['-', '.']);
+            let before = &self.0[..end - text.len()];
+            let is_whole = (text.ends_with('/') || !self.0[end..].starts_with(['-', '.']))
+                && (before.ends_with("-I")
+                    || before.ends_with("-L")
+                    || !before.ends_with(|it: char| it.is_alphanumeric() || "./_-}~".contains(it)));
             let value = match (part.get(1), part.get(2)) {
                 (Some(name), _) if text.starts_with('{') => {
                     values.get(name.as_str()).map(Into::into)
@@ -66,7 +70,11 @@ impl Template {
                 .fold(word, |word, (name, value)| word.replace(&format!("{{{name}}}"), value))
         };
         let words = shlex::split(&self.0).unwrap_or_default().into_iter();
-        words.map(|word| folder.join(fill(word))).filter(|path| path.is_file()).collect()
+        let place = |word: String| match word.strip_prefix("~/") {
+            Some(rest) => dirs::home_dir().unwrap_or_default().join(rest),
+            None => folder.join(word),
+        };
+        words.map(fill).map(place).filter(|path| path.is_file()).collect()
     }
 }
 
@@ -78,11 +86,11 @@ mod tests {
     fn a_value_stays_one_word_of_text_however_it_is_quoted() {
         let value = r#"a b'; $(echo no) "*\"#;
         let text =
-            r#"printf '[%s]' {v} x"{v} y" '{v} \' \"{v} "it's {v}" {w} ${v:-z} /p/a /p-2 /pq"#;
+            r#"printf '[%s]' {v} x"{v} y" '{v} \' \"{v} "it's {v}" {w} ${v:-z} /p/a /p-2 /pq ./p"#;
         let mut command = Template(text.into())
             .command(&[("v".into(), value.into())].into(), ["/p", "/a b"].map(Path::new));
         let expected =
-            r#"[V][xV y][V \]["V][it's V][{w}][z][/a b/a][/p-2][/pq]"#.replace('V', value);
+            r#"[V][xV y][V \]["V][it's V][{w}][z][/a b/a][/p-2][/pq][./p]"#.replace('V', value);
         assert_eq!(String::from_utf8(command.output().unwrap().stdout).unwrap(), expected);
     }
 }

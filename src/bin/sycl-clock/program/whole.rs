@@ -33,6 +33,8 @@ use tempfile::{NamedTempFile, TempDir};
 
 /// A program's rows have this in place of a benchmark's name.
 pub const NAME: &str = "program";
+/// A larger file that a command names and that cannot be run is data, and not code.
+const LARGEST_SCRIPT: u64 = 1 << 20;
 const SELECTOR: &str = "ONEAPI_DEVICE_SELECTOR";
 /// A launcher's variables begin with these. An MPI program that saw them would try to join its job.
 const OF_LAUNCHER: [&str; 3] = ["OMPI_", "PMIX_", "PMI_"];
@@ -155,7 +157,8 @@ impl<'a> Program<'a> {
         values: &Assignment,
         announce: impl Fn(),
     ) -> Result<Folder> {
-        let copy = copied.map(|root| self.project.copy(root)).transpose()?;
+        let copy =
+            copied.map(|root| self.project.copy(root, &format!("{values:?}"))).transpose()?;
         let root = copy.as_ref().map_or(self.project.root.clone(), |copy| copy.path().into());
         let mut built = Vec::new();
         if let Some(build) = &self.build {
@@ -167,25 +170,47 @@ impl<'a> Program<'a> {
                 outcome => ensure!(outcome.is_ok(), "interrupted"),
             }
             if copy.is_some() {
-                let own = self.run.names();
-                let is_apart = !values.is_empty() && values.keys().all(|it| own.contains(&&**it));
                 built = project::written(&root, began);
-                ensure!(
-                    !built.is_empty() || is_apart,
-                    "its build wrote nothing into its copy of {}, so it could run another's binary. \
-                     Run the command from the project's folder",
-                    self.project.root.display()
-                );
+                self.check_apart(&root, values, began, built.is_empty())?;
                 built.retain(|file| project::is_built(file));
             }
         }
         Ok(Folder { root, built, _copy: copy })
     }
 
+    /// Makes sure that what was built in the copy `root` since a time is what will run.
+    fn check_apart(
+        &self,
+        root: &Path,
+        values: &Assignment,
+        since: SystemTime,
+        is_empty: bool,
+    ) -> Result<()> {
+        let (here, root) = (root.join(&self.project.within), root.canonicalize()?);
+        let [common, own] =
+            [&Assignment::new(), values].map(|values| self.run.files(values, &here));
+        let is_shared = |file: &PathBuf| {
+            let is_ours = file.starts_with(&self.project.root) || project::is_written(file, since);
+            is_ours && !file.starts_with(&root) && project::is_built(file)
+        };
+        // A file that is named after the values is the candidate's own, wherever it lies.
+        let is_lost = is_empty && own.len() == common.len();
+        ensure!(
+            !is_lost && !common.iter().flat_map(fs::canonicalize).any(|file| is_shared(&file)),
+            "its program is not built in its own copy of {}, so it could run another's binary. Run \
+             the command from the project's folder, with relative paths",
+            self.project.root.display()
+        );
+        Ok(())
+    }
+
     /// Lists the files that hold a candidate's code, as far as they are known.
     pub fn files(&self, folder: &Folder, values: &Assignment) -> Vec<PathBuf> {
         let mut named = self.run.files(values, &folder.root.join(&self.project.within));
-        named.retain(|file| file.metadata().is_ok_and(|it| it.permissions().mode() & 0o111 != 0));
+        named.retain(|file| {
+            file.metadata()
+                .is_ok_and(|it| it.permissions().mode() & 0o111 != 0 || it.len() <= LARGEST_SCRIPT)
+        });
         named.into_iter().chain(folder.built.iter().cloned()).collect()
     }
 

@@ -25,7 +25,7 @@ use itertools::Itertools;
 use std::{collections::HashMap, time::Duration};
 use sycl_clock::{
     Measurement,
-    private::text::plain_text,
+    private::{flattery, text::plain_text},
     results::{Against, Best, Id},
     tune::{Field, Output, Tuner},
 };
@@ -217,7 +217,17 @@ impl<'a, 'b> Entries<'a, 'b> {
         let Some((mut row, outputs)) = self.run(number, effort)? else { return Ok(None) };
         if let (Row::Measured(_, wrong @ None), true) = (&mut row, has_outputs) {
             match &self.reference {
-                None => self.reference = Some(Reference { number, outputs }),
+                None if outputs.is_empty() => {}
+                None => {
+                    if self.preset != Some(number) {
+                        let id = self.candidates[&number].id.iter().join("");
+                        let why = format!(
+                            "the preset gives no output, so that of {id} is taken to be right"
+                        );
+                        self.shared.bar.suspend(|| say(why));
+                    }
+                    self.reference = Some(Reference { number, outputs })
+                }
                 Some(right) => {
                     let id = self.candidates[&right.number].id.iter().join("");
                     let how = outputs::mismatch(&outputs, &right.outputs);
@@ -292,8 +302,7 @@ impl Field for Entries<'_, '_> {
     }
 
     fn verify(&mut self, number: usize, budget: Duration) -> Result<Option<Measurement>> {
-        let with_outputs = self.reference.as_ref().filter(|right| !right.outputs.is_empty());
-        if let Some(right) = with_outputs.map(|right| right.number) {
+        if let Some(right) = self.reference.as_ref().map(|right| right.number) {
             let old_seed = std::mem::replace(&mut self.seed, fastrand::u64(1..));
             let was_finalist = std::mem::replace(&mut self.candidate(right).is_finalist, true);
             match self.run(right, self.effort(Duration::from_micros(1)))? {
@@ -303,6 +312,11 @@ impl Field for Entries<'_, '_> {
                 _ => self.seed = old_seed,
             }
             self.candidate(right).is_finalist = was_finalist;
+        }
+        // Only a new process can show again what a candidate keeps in a static variable.
+        let Candidate { values, checked, .. } = &self.candidates[&number];
+        if checked.as_ref().and_then(flattery).is_some() {
+            self.shared.variants.restart(values);
         }
         self.candidate(number).is_finalist = true;
         let row = self.judge(number, Effort { is_long: true, ..self.effort(budget) })?;

@@ -228,6 +228,12 @@ impl<'a> Variants<'a> {
         Ok(&mut self.workers[0].1)
     }
 
+    /// Has these values run in a new process next time.
+    pub fn restart(&mut self, values: &Assignment) {
+        let variant = self.of(values);
+        self.workers.retain(|(running, _)| *running != variant);
+    }
+
     fn start(&mut self, variant: &Assignment) -> Result<Worker, Halt> {
         self.build(std::slice::from_ref(variant)).map_err(|_| Halt::Interrupted)?;
         self.workers.truncate(MOST_WORKERS - 1);
