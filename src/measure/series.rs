@@ -20,7 +20,7 @@ use crate::{
 use std::thread;
 
 /// Above this time, a batch of one call gives the host time too, to within a few percent.
-const LONG_NS: f64 = 5e6;
+pub const LONG_NS: f64 = 5e6;
 /// A shorter call's host time needs an extra call. That is made only once in this many samples, so
 /// that most of the budget goes to sampling.
 const SAMPLES_FOR_A_HOST_TIME: usize = 4;

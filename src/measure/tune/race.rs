@@ -16,6 +16,8 @@ use std::time::{Duration, Instant};
 const SHORT_LOOK: Duration = Duration::from_millis(1);
 /// The budget of later looks, which is room for a few samples.
 const LOOK: Duration = Duration::from_millis(3);
+/// The budget of the looks of the final, whose figure rests on all of them.
+const FINAL_LOOK: Duration = Duration::from_millis(2);
 /// The race begins with a look of this budget at the preset, which brings up an idle device's clock.
 const WARM_UP: Duration = Duration::from_millis(160);
 /// Candidates that are still level after this many rounds are tied.
@@ -59,7 +61,12 @@ enum Cut<E> {
 impl<F: Field> Race<'_, F> {
     /// Gives `None` if every candidate that was seen failed.
     pub fn run(mut self) -> Result<Option<Tuning>, F::Error> {
-        self.look_at_preset(WARM_UP.min(self.budget.map_or(WARM_UP, |all| all / 8)))?;
+        // A program has run by then, and the host's cores are never idle.
+        let may_be_idle =
+            |look: Measurement| look.host_cores.is_none() && look.first_call_ns < look.wall_ns;
+        if self.look_at_preset(SHORT_LOOK)?.is_some_and(may_be_idle) {
+            self.look_at_preset(WARM_UP.min(self.budget.map_or(WARM_UP, |all| all / 8)))?;
+        }
         let mut entrants = self.enter()?;
         while !entrants.is_empty() {
             if let Some(ahead) = self.rounds(&mut entrants)?
@@ -243,7 +250,11 @@ impl<F: Field> Race<'_, F> {
             if is_preset && !*is_winner {
                 return Ok(());
             }
-            let look = if *is_winner { self.look(winner, LOOK) } else { self.look_at_preset(LOOK) };
+            let look = if *is_winner {
+                self.look(winner, FINAL_LOOK)
+            } else {
+                self.look_at_preset(FINAL_LOOK)
+            };
             match look.map_err(Cut::Error)? {
                 None if *is_winner => return Err(Cut::LeaderFailed),
                 look => looks.extend(look),

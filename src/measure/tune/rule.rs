@@ -6,7 +6,7 @@
 use crate::{
     Measurement, Verdict, Warning,
     base::stats::{Sorted, Z99, median},
-    measure::cost,
+    measure::{cost, series::LONG_NS},
 };
 
 /// After one look, a candidate is dropped only if even its fastest sample exceeds the leader's time
@@ -57,10 +57,16 @@ impl Entrant {
     fn least(&self) -> f64 {
         match &self.looks[..] {
             [only] if only.warnings.iter().any(|warning| EXCUSES.contains(warning)) => 0.0,
-            // A second sample could contradict a single one.
-            [only] if only.samples < 2 => 0.0,
+            // A second sample could contradict a single one. The host's time of a short call is one,
+            // unless that call was all that ran.
+            [only]
+                if only.samples < 2
+                    && (only.median_ns > LONG_NS || only.first_call_ns >= only.wall_ns) =>
+            {
+                0.0
+            }
             [only] => {
-                only.samples_ns.iter().copied().fold(only.median_ns, f64::min) + self.surcharge_ns()
+                only.samples_ns.iter().copied().fold(only.host_ns, f64::min) + self.surcharge_ns()
             }
             _ => self.times().fold(f64::INFINITY, f64::min),
         }
