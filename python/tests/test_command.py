@@ -103,13 +103,12 @@ def test_a_compiler_that_is_named_but_missing_is_not_passed_over(alone):
     assert (code, "/no/icpx" in output) == (2, True), output
 
 
-@pytest.mark.skipif((RUNTIME or "") < "2025.3", reason="it needs a CPU driver with a clock")
-def test_check_times_its_kernels_of_known_duration(alone):
-    code, output = alone("check", "--format", "json")
-    # A busy machine can make the times miss the tolerance, but it cannot shorten them.
-    assert code in (0, 1), output
-    longest = json.loads(output[: output.rindex("}") + 1])["readings"][-1]
-    assert longest["engine"]["net_ns"] > 0.9 * longest["truth_ns"] > 0
+@pytest.mark.skipif(
+    os.getenv("STAND_IN_FAULTS") != "exact", reason="it needs the stand-in's exact time"
+)
+def test_in_exact_time_check_passes(alone):
+    code, output = alone("check")
+    assert (code, "passed: every net time" in output) == (0, True), output
 
 
 def test_the_shell_completes_subcommands_and_flags():

@@ -1,6 +1,7 @@
 """What `measure` and `compare` give, and how it prints and saves."""
 
 import json
+import os
 from pathlib import Path
 from typing import get_type_hints
 
@@ -12,16 +13,17 @@ def test_a_measurement_has_every_attribute_that_its_class_declares(library):
     result = measure(library.work, queue=library.queue, name="add", samples=7, flops=2e6, bytes=10)
     assert set(vars(result)) - {"_outcome"} == set(get_type_hints(Measurement))
     assert (result.name, result.flops, result.bytes) == ("add", 2_000_000, 10)
-    assert result.samples == len(result.samples_ns) >= 7
+    assert result.samples == len(result.samples_ns) == 7
     assert result.net_ns == pytest.approx(max(result.median_ns - result.floor_ns, 0))
     assert result.gflops == pytest.approx(2e6 / result.median_ns)
     assert "no_work" not in result.warnings
 
 
-def test_a_librarys_kernel_is_timed_behind_the_gate(library):
-    # On the CPU no gate holds while the system has it share a core with this thread.
-    attempts = (measure(library.work, queue=library.queue) for _ in range(5))
-    assert any(result.method != "ungated" for result in attempts)
+@pytest.mark.skipif(
+    os.getenv("STAND_IN_FAULTS") != "exact", reason="it needs the stand-in's exact time"
+)
+def test_in_exact_time_a_librarys_kernel_is_timed_behind_the_gate(library):
+    assert measure(library.work, queue=library.queue).method == "gated_batch"
 
 
 def test_counters_come_with_a_diagnosis_or_with_the_reason_why_there_are_none(library):

@@ -1,5 +1,5 @@
 use crate::{Outcome, SAVED, column, command, sycl_clock};
-use serde_json::json;
+use serde_json::{Value, json};
 use std::{fs, io};
 use sycl_clock::{
     Host,
@@ -20,19 +20,24 @@ fn devices_marks_one_as_chosen_and_says_why() {
     garbage.refuses("cannot list the SYCL devices");
 }
 
+/// Whether it passes here depends on the machine's load. scripts/test-level-zero requires a pass, in
+/// the stand-in's exact time.
 #[test]
-fn check_passes_here_and_reports_every_method() {
-    // The other tests compile on the same cores, which can spoil a reading. A fault spoils them all.
-    let mut outcomes = (0..10).map(|_| sycl_clock(&["check", "--format", "json"]));
-    let json = outcomes.find(|outcome| outcome.code == 0).expect("check never passed").json();
-    assert_eq!(json["passed"], true);
-    for reading in json["readings"].as_array().unwrap() {
-        let [net, truth] =
-            [&reading["engine"]["net_ns"], &reading["truth_ns"]].map(|ns| ns.as_f64().unwrap());
-        assert!((net - truth).abs() <= 500.0 + 0.01 * truth, "{reading}");
-    }
+fn check_reports_every_method_and_exits_as_its_readings_say() {
+    let outcome = sycl_clock(&["check", "--format", "json"]);
+    let json = outcome.json();
+    let is_near = |reading: &Value| {
+        let [net, truth, moved] =
+            [&reading["engine"]["net_ns"], &reading["truth_ns"], &reading["truth_error_ns"]]
+                .map(|ns| ns.as_f64().unwrap());
+        assert!(net > 0.9 * truth - reading["engine"]["floor_ns"].as_f64().unwrap(), "{reading}");
+        (net - truth).abs() <= 500.0 + 0.01 * truth + moved
+    };
+    let near = json["readings"].as_array().unwrap().iter().filter(|it| is_near(it)).count();
+    let passed = near == 5 && json["problems"] == json!([]);
+    assert_eq!((outcome.code, &json["passed"]), ((!passed).into(), &json!(passed)), "{json}");
     assert_eq!(column(&json["readings"], "truth_ns"), [1e3, 2e3, 1e4, 1e5, 1e6]);
-    assert_eq!([&json["timestamp"]["reads"], &json["problems"]], [&json!(10_000), &json!([])]);
+    assert_eq!(json["timestamp"]["reads"], 10_000);
     assert!(json["hardware"]["toolchain"].as_str().unwrap().contains("DPC++"));
     sycl_clock(&["check", "--reads", "0"]).refuses("1 to 10000000 reads");
 }

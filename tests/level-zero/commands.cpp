@@ -82,6 +82,9 @@ ze_result_t launch(ze_command_list_handle_t list, ze_kernel_handle_t kernel,
   if (signal != nullptr && faults().signal_cost.count() > 0) {
     on.append({nullptr, wait_count, waits}, running([] { spend(faults().signal_cost); }));
   }
+  if (const auto hold = hold_for(object<Kernel>(kernel))) {
+    on.append({nullptr, wait_count, waits}, running(hold));
+  }
   // A recorded launch keeps the arguments that its kernel has now.
   const Kernel launched = on.is_recorded() ? object<Kernel>(kernel).copy() : object<Kernel>(kernel);
   const bool is_slowed = is_ramping() && !launched.reads_cycles;
@@ -105,7 +108,7 @@ ze_result_t launch(ze_command_list_handle_t list, ze_kernel_handle_t kernel,
   const auto enqueue = [launched, groups = *groups](cl_command_queue queue, const auto& earlier) {
     return launched.launch(queue, groups, earlier);
   };
-  return on.append({signal, wait_count, waits}, enqueue, more);
+  return on.append({signal, wait_count, waits}, enqueue, more, exact_ns(launched));
 }
 
 ze_result_t copy(ze_command_list_handle_t list, void* to, const void* from, std::size_t bytes,
@@ -183,7 +186,8 @@ ze_result_t copy_timestamps(ze_command_list_handle_t list, std::uint32_t count,
 ze_result_t barrier(ze_command_list_handle_t list, ze_event_handle_t signal,
                     std::uint32_t wait_count, ze_event_handle_t* waits) {
   const auto time = write_back(object<List>(list), signal);
-  return object<List>(list).append({signal, wait_count, waits}, running([time] { spend(time); }));
+  return object<List>(list).append({signal, wait_count, waits}, running([time] { spend(time); }),
+                                   std::nullopt, 0);
 }
 
 ze_result_t signal_event(ze_command_list_handle_t list, ze_event_handle_t event) {

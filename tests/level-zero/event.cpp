@@ -41,11 +41,12 @@ bool has_ended(const Command& command) {
   return status == CL_COMPLETE;
 }
 
-std::uint64_t timestamp(const Command& command, cl_profiling_info which) {
+std::uint64_t timestamp(const Command& command, cl_profiling_info which,
+                        std::int64_t later_ns = 0) {
   cl_ulong ns = 0;
   check(clGetEventProfilingInfo(command.get(), which, sizeof ns, &ns, nullptr),
         "reading a command's times");
-  return wrapped(ticks_at(static_cast<std::int64_t>(ns)), card().kernel_timestamp_bits);
+  return wrapped(ticks_at(static_cast<std::int64_t>(ns) + later_ns), card().kernel_timestamp_bits);
 }
 
 ze_result_t create_pool(ze_context_handle_t /*context*/, const ze_event_pool_desc_t* description,
@@ -125,6 +126,11 @@ ze_result_t timestamps(ze_event_handle_t handle, ze_kernel_timestamp_result_t* t
 }  // namespace
 
 ze_kernel_timestamp_result_t Event::State::timestamps() const {
+  if (exact) {
+    const ze_kernel_timestamp_data_t times{timestamp(exact->anchor, exact->moment, exact->start_ns),
+                                           timestamp(exact->anchor, exact->moment, exact->end_ns)};
+    return {times, times};
+  }
   const ze_kernel_timestamp_data_t times{
       timestamp(first ? first : command, CL_PROFILING_COMMAND_START),
       timestamp(command, CL_PROFILING_COMMAND_END)};
@@ -170,6 +176,7 @@ ze_result_t wait_for(const Command& command, std::uint64_t timeout_ns) {
   if (timeout_ns != UINT64_MAX) {
     return poll(timeout_ns, [&] { return has_ended(command); });
   }
+  const Waiting waiting;
   cl_event event = command.get();
   check(cpu().driver->clWaitForEvents(1, &event), "waiting for a command");
   return ZE_RESULT_SUCCESS;

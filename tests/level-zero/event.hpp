@@ -4,10 +4,12 @@
 #include <atomic>
 #include <cstdint>
 #include <mutex>
+#include <optional>
 #include <utility>
 
 #include "cpu.hpp"
 #include "entry.hpp"
+#include "exact.hpp"
 
 namespace stand_in {
 
@@ -31,6 +33,8 @@ class Event {
     Command first = nullptr;
     // Whether a question about it waits for the command.
     bool blocks = false;
+    // What takes the place of the command's real times.
+    std::optional<Placement> exact = std::nullopt;
 
     // When the command ran, which has ended.
     [[nodiscard]] ze_kernel_timestamp_result_t timestamps() const;

@@ -89,7 +89,8 @@ ze_result_t set_argument(ze_kernel_handle_t handle, std::uint32_t index, std::si
   if (index >= kernel.signature.parameters.size()) {
     return ZE_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_INDEX;
   }
-  if (const auto* const bytes = static_cast<const char*>(value); faults().reports) {
+  if (const auto* const bytes = static_cast<const char*>(value);
+      faults().reports || faults().exact) {
     kernel.arguments[index].assign(bytes, bytes + (bytes == nullptr ? 0 : size));
   }
   const cl_int status = set_on_cpu(kernel, index, size, value);

@@ -176,8 +176,25 @@ void List::wait_for_room() {
   }
 }
 
+// A command of exact length starts as the one before it ends, unless it `waits` for another list
+// or its own had run dry.
+std::optional<Placement> List::place(const Command& command, std::optional<std::int64_t> exact_ns,
+                                     bool waits) {
+  if (!exact_ns || !faults().exact) {
+    latest_ = {command};
+    return std::nullopt;
+  }
+  if (waits || wait_if_any(last_, 0) == ZE_RESULT_SUCCESS) {
+    latest_ = {command, CL_PROFILING_COMMAND_START};
+  }
+  latest_.start_ns = latest_.end_ns;
+  latest_.end_ns += *exact_ns;
+  return latest_;
+}
+
 ze_result_t List::append(const Events& events, const Enqueue& enqueue,
-                         const std::optional<Launch>& launch) {
+                         const std::optional<Launch>& launch,
+                         std::optional<std::int64_t> exact_ns) {
   if (is_recorded()) {
     std::vector waits(events.waits, events.waits + events.wait_count);
     recorded_.emplace_back([events, waits, enqueue, launch](List& runner) mutable {
@@ -189,12 +206,14 @@ ze_result_t List::append(const Events& events, const Enqueue& enqueue,
   wait_for_room();
   Command first;
   Command command;
+  std::optional<Placement> exact;
   {
     const std::scoped_lock hold(lock_);
     first = command = Command(enqueue(queue_.get(), handles(earlier)), clReleaseEvent);
     if (launch && launch->overrun) {
       command = Command(launch->overrun(first)(queue_.get(), {}), clReleaseEvent);
     }
+    exact = place(command, exact_ns, !earlier.empty());
     last_ = command;
   }
   ring_.insert(ring_.end(), card().ring_commands > 0 ? 1 : 0, command);
@@ -203,8 +222,8 @@ ze_result_t List::append(const Events& events, const Enqueue& enqueue,
     Event& event = object<Event>(events.signal);
     const bool counts =
         event.kind.is_counter_based || (!card().writes_back && !event.stays_ordinary);
-    event.set(
-        {command, false, first, launch && is_in_order_ && counts && event.kind.has_timestamps});
+    event.set({command, false, first, launch && is_in_order_ && counts && event.kind.has_timestamps,
+               exact});
   }
   return is_synchronous_ ? wait_for(command, UINT64_MAX) : ZE_RESULT_SUCCESS;
 }

@@ -53,7 +53,8 @@ class List {
     std::function<Enqueue(const Command&)> overrun;
   };
   ze_result_t append(const Events& events, const Enqueue& enqueue,
-                     const std::optional<Launch>& launch = std::nullopt);
+                     const std::optional<Launch>& launch = std::nullopt,
+                     std::optional<std::int64_t> exact_ns = std::nullopt);
   // Commands find what they wait for as they are appended, so a reset can take effect at once.
   ze_result_t append_reset(ze_event_handle_t event);
   void run_on(List& other) const;
@@ -63,6 +64,8 @@ class List {
   [[nodiscard]] std::vector<Command> commands_to_wait_for(const Events& events) const;
 
   void wait_for_room();
+  std::optional<Placement> place(const Command& command, std::optional<std::int64_t> exact_ns,
+                                 bool waits);
 
   bool is_synchronous_ = false;
   bool is_in_order_;
@@ -73,6 +76,8 @@ class List {
   std::vector<std::function<void(List&)>> recorded_;
   mutable std::mutex lock_;
   Command last_;
+  // Where the latest command lies in exact time.
+  Placement latest_;
 };
 
 // Fills in the functions that make, wait for and destroy lists.

@@ -10,7 +10,7 @@
 
 namespace stand_in {
 
-// docs/stand-in.md describes each.
+// docs/maintainers/stand-in.md describes each.
 struct Faults {
   std::optional<std::chrono::nanoseconds> wrap_after;
   double clock_rate = 1;
@@ -29,6 +29,7 @@ struct Faults {
   bool paranoid = false;
   bool two_cards = false;
   bool no_peers = false;
+  bool exact = false;
 };
 
 struct Settings {

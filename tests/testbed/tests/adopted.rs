@@ -2,6 +2,9 @@
 //! below, and benches/interop.rs shows how close they come.
 #![allow(clippy::undocumented_unsafe_blocks, reason = "every call stays within its buffers")]
 
+#[path = "../../support/child.rs"]
+mod child;
+
 use std::{
     rc::Rc,
     sync::Mutex,
@@ -16,7 +19,6 @@ use sycl_clock::{
 use sycl_clock_testbed::*;
 
 const MS: u64 = 1_000_000;
-const GATE_ATTEMPTS: usize = 5;
 const WHILE: Duration = Duration::from_millis(40);
 
 /// Gives each kind of queue, with its kernels compiled. The tests take turns, since each waits for
@@ -70,20 +72,31 @@ fn a_lap_covers_a_kernel_that_waits_for_a_host_task() {
 
 /// On an out-of-order queue the calls would otherwise run side by side, and each read too short.
 #[test]
-fn the_engine_gates_the_owners_calls_and_keeps_them_apart() {
+fn the_engine_keeps_the_owners_calls_apart() {
     for program in programs() {
         for (cache, launches) in [(Cache::Warm, 1), (Cache::Warm, 3), (Cache::Cold, 1)] {
             let work = |_: &_| program.spin(MS / 5, launches);
-            let measure = || Bench::new().cache(cache).measure(&program.queue, work).unwrap();
-            // On the CPU device no gate holds while the system has it share a core with this thread.
-            let mut attempts = std::iter::repeat_with(measure).take(GATE_ATTEMPTS);
-            let result = attempts.find(|result| result.method != Method::Ungated);
-            let result = result.unwrap_or_else(|| panic!("no gate held: {program:?}"));
+            let result = Bench::new().cache(cache).measure(&program.queue, work).unwrap();
             let context = format!("{program:?} {result}");
             assert!(result.median_ns > 0.19e6 * f64::from(launches), "{context}");
             assert!(!result.warnings.contains(&Warning::NoWork), "{context}");
             let [command] = &result.commands[..] else { panic!("{context}") };
             assert_eq!((command.count, command.on_other_queue), (launches, false), "{context}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs the stand-in driver"]
+fn in_exact_time_the_engine_gates_the_owners_calls() {
+    if !child::in_child(&[("STAND_IN_FAULTS", "exact")]) {
+        return;
+    }
+    for program in programs() {
+        for (cache, launches) in [(Cache::Warm, 1), (Cache::Warm, 3), (Cache::Cold, 1)] {
+            let work = |_: &_| program.spin(MS / 5, launches);
+            let result = Bench::quick().cache(cache).measure(&program.queue, work).unwrap();
+            assert_eq!(result.method, Method::GatedBatch, "{program:?} {result}");
         }
     }
 }
