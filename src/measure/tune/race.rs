@@ -90,7 +90,7 @@ impl<F: Field> Race<'_, F> {
     fn verify_leaders(&mut self, entrants: &mut Vec<Entrant>) -> Result<(), F::Error> {
         loop {
             entrants.retain(|entrant| !entrant.has_failed);
-            if entrants.iter().all(|entrant| entrant.surcharge_ns() == 0.0) {
+            if entrants.iter().all(|entrant| entrant.lifted_mean_ns().is_none()) {
                 return Ok(());
             }
             let leader = entrants.iter_mut().min_by_key(|entrant| entrant.time().to_bits());
@@ -119,7 +119,7 @@ impl<F: Field> Race<'_, F> {
         if !self.verify(&mut entrants[first])? {
             return Ok(None);
         }
-        let of_preset_ns = of_preset.map_or(0.0, |place| entrants[place].surcharge_ns());
+        let of_preset_ns = of_preset.and_then(|place| entrants[place].lifted_mean_ns());
         let mut finals = self.finish(&mut entrants[first], of_preset_ns)?;
         let is_tie = |it: &Comparison| {
             it.verdict != Verdict::Faster && it.speedup <= 1.0 + self.threshold.max(MOST_TIED_LEAD)
@@ -127,7 +127,7 @@ impl<F: Field> Race<'_, F> {
         if let Some((_, Some(comparison))) = &finals
             && let Some(preset) = of_preset.filter(|&it| it != first && is_tie(comparison))
             && self.verify(&mut entrants[preset])?
-            && let Some(own) = self.finish(&mut entrants[preset], 0.0)?
+            && let Some(own) = self.finish(&mut entrants[preset], None)?
         {
             ahead.retain(|&number| number != entrants[preset].number);
             ahead.insert(0, entrants[preset].number);
@@ -160,11 +160,17 @@ impl<F: Field> Race<'_, F> {
         }
         (entrant.has_failed, entrant.verified) = (run.is_none(), run);
         self.preset.take_if(|preset| entrant.has_failed && *preset == number);
-        Ok(!entrant.has_failed && entrant.surcharge_ns() == 0.0)
+        Ok(!entrant.has_failed && entrant.lifted_mean_ns().is_none())
     }
 
     fn has_used(&self, share: f64) -> bool {
         self.budget.is_some_and(|all| ((self.now)() - self.began).div_duration_f64(all) >= share)
+    }
+
+    /// Tells whether another look as long as this one would end within the budget.
+    fn has_time_for(&self, look: &Measurement) -> bool {
+        let left = self.budget.map(|all| all.saturating_sub((self.now)() - self.began));
+        left.is_none_or(|left| look.wall_ns < left.as_nanos() as f64)
     }
 
     fn look(&mut self, number: usize, budget: Duration) -> Result<Option<Measurement>, F::Error> {
@@ -237,14 +243,14 @@ impl<F: Field> Race<'_, F> {
     fn finish(
         &mut self,
         entrant: &mut Entrant,
-        preset_surcharge_ns: f64,
+        preset_mean_ns: Option<f64>,
     ) -> Result<Option<(Measurement, Option<Comparison>)>, F::Error> {
         let winner = entrant.number;
         let is_preset = self.preset == Some(winner);
         let mut sides = vec![(false, Vec::new()), (true, Vec::new())];
         let take = |(is_winner, looks): &mut (bool, Vec<Measurement>)| {
             // The preset is looked at once even so, since a speed-up is worth a small overrun.
-            if !looks.is_empty() && self.has_used(1.0) {
+            if looks.last().is_some_and(|last| !self.has_time_for(last)) {
                 return Err(Cut::OutOfTime);
             }
             if is_preset && !*is_winner {
@@ -277,12 +283,12 @@ impl<F: Field> Race<'_, F> {
                 speedup: 1.0,
                 interval: [1.0; 2],
                 verdict: Verdict::Same,
-                ..compare(winner, winner, [0.0; 2], self.threshold)?
+                ..compare(winner, winner, [None; 2], self.threshold)?
             }),
             Some(_) => Some(compare(
                 preset,
                 winner,
-                [preset_surcharge_ns, entrant.surcharge_ns()],
+                [preset_mean_ns, entrant.lifted_mean_ns()],
                 self.threshold,
             )?),
         };
@@ -295,14 +301,14 @@ impl<F: Field> Race<'_, F> {
 fn compare(
     preset: &[Measurement],
     winner: &[Measurement],
-    surcharges_ns: [f64; 2],
+    lifted_means_ns: [Option<f64>; 2],
     threshold: f64,
 ) -> crate::Result<Comparison> {
     let turn = |(a, b): (&Measurement, &Measurement)| {
         let floor_ns = a.floor_ns.min(b.floor_ns);
-        [(a, surcharges_ns[0]), (b, surcharges_ns[1])].map(|(side, ns)| Measurement {
+        [(a, lifted_means_ns[0]), (b, lifted_means_ns[1])].map(|(side, ns)| Measurement {
             floor_ns,
-            median_ns: side.median_ns + ns,
+            median_ns: ns.unwrap_or(side.median_ns),
             ..side.clone()
         })
     };
@@ -342,7 +348,7 @@ fn rank(
     ranking[0].1.warnings.extend(slow_start.then_some(Warning::SlowFirstCall));
     // One that is ranked with its slow calls shows them.
     for (entrant, (_, figures)) in
-        all.iter().zip(&mut ranking).filter(|it| it.0.surcharge_ns() > 0.0)
+        all.iter().zip(&mut ranking).filter(|it| it.0.lifted_mean_ns().is_some())
     {
         figures.calls = entrant.verified.as_ref().and_then(|run| run.calls);
         figures.warnings.retain(|warning| *warning != Warning::RareSlowCalls);

@@ -40,13 +40,14 @@ impl Entrant {
         Self { number, looks: vec![look], has_failed: false, has_led: false, verified: None }
     }
 
-    /// What its slow calls add to each call of a loop, as far as that is known.
-    pub fn surcharge_ns(&self) -> f64 {
-        self.verified.as_ref().and_then(cost::surcharge_ns).unwrap_or(0.0)
+    /// The mean of its long run, if slow calls lift that. It takes the place of the looks' times,
+    /// which hold those calls or not by chance.
+    pub fn lifted_mean_ns(&self) -> Option<f64> {
+        self.verified.as_ref().and_then(|run| Some(run.median_ns + cost::surcharge_ns(run)?))
     }
 
     fn times(&self) -> impl Iterator<Item = f64> {
-        self.looks.iter().map(|look| look.median_ns + self.surcharge_ns())
+        self.looks.iter().map(|look| self.lifted_mean_ns().unwrap_or(look.median_ns))
     }
 
     pub fn time(&self) -> f64 {
@@ -65,8 +66,8 @@ impl Entrant {
             {
                 0.0
             }
-            [only] => {
-                only.samples_ns.iter().copied().fold(only.host_ns, f64::min) + self.surcharge_ns()
+            [only] if self.lifted_mean_ns().is_none() => {
+                only.samples_ns.iter().copied().fold(only.host_ns, f64::min)
             }
             _ => self.times().fold(f64::INFINITY, f64::min),
         }

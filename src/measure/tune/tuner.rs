@@ -156,9 +156,10 @@ impl Tuner {
     ) -> std::result::Result<Option<Tuning>, F::Error> {
         self.budget.into_iter().fold(self.bench.clone(), Bench::budget).check()?;
         if self.bench.sustained {
-            return Err(
-                Error::invalid("a race is made of short looks, so it cannot be sustained").into()
-            );
+            return Err(Error::invalid(
+                "a tuning is made of short measurements, so it cannot be sustained",
+            )
+            .into());
         }
         let (threshold, budget) = (self.bench.threshold, self.budget);
         Race { field, preset, threshold, budget, now, began: now() }.run()

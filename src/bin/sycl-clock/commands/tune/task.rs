@@ -63,7 +63,7 @@ pub fn run(mut args: args::Tune) -> Result<Status> {
     ensure!(args.programs.program.len() < 2, "tune takes one --program");
     ensure!(
         !args.benchmarks.effort.sustained,
-        "a race is made of short looks, so it cannot be sustained"
+        "a tuning is made of short measurements, so it cannot be sustained"
     );
     let mut sweep = Sweep::for_tuning(&args.benchmarks, &macros)?;
     let mut restrictions = Restrictions::new(&args.conditions)?;
