@@ -62,8 +62,13 @@ impl Template {
         command
     }
 
-    /// Lists the files that its words name, when it runs in `folder`.
-    pub fn files(&self, values: &Assignment, folder: &Path) -> Vec<PathBuf> {
+    /// Lists the files that its words name, when it runs in the folder `within` of `root`.
+    pub fn files(
+        &self,
+        values: &Assignment,
+        [original, root]: [&Path; 2],
+        within: &Path,
+    ) -> Vec<PathBuf> {
         let fill = |word: String| {
             values
                 .iter()
@@ -72,7 +77,10 @@ impl Template {
         let words = shlex::split(&self.0).unwrap_or_default().into_iter();
         let place = |word: String| match word.strip_prefix("~/") {
             Some(rest) => dirs::home_dir().unwrap_or_default().join(rest),
-            None => folder.join(word),
+            None => match Path::new(&word).strip_prefix(original) {
+                Ok(rest) => root.join(rest),
+                Err(_) => root.join(within).join(word),
+            },
         };
         words.map(fill).map(place).filter(|path| path.is_file()).collect()
     }

@@ -149,6 +149,10 @@ impl<'a> Program<'a> {
         command
     }
 
+    fn named_files(&self, root: &Path, values: &Assignment) -> Vec<PathBuf> {
+        self.run.files(values, [&self.project.root, root], &self.project.within)
+    }
+
     /// Builds in a copy of the files under `copied`, or else in the project itself. `announce` is
     /// called first, if there is a build.
     pub fn build(
@@ -186,9 +190,9 @@ impl<'a> Program<'a> {
         since: SystemTime,
         is_empty: bool,
     ) -> Result<()> {
-        let (here, root) = (root.join(&self.project.within), root.canonicalize()?);
+        let root = root.canonicalize()?;
         let [common, own] =
-            [&Assignment::new(), values].map(|values| self.run.files(values, &here));
+            [&Assignment::new(), values].map(|values| self.named_files(&root, values));
         let is_shared = |file: &PathBuf| {
             let is_ours = file.starts_with(&self.project.root) || project::is_written(file, since);
             is_ours && !file.starts_with(&root) && project::is_built(file)
@@ -206,7 +210,7 @@ impl<'a> Program<'a> {
 
     /// Lists the files that hold a candidate's code, as far as they are known.
     pub fn files(&self, folder: &Folder, values: &Assignment) -> Vec<PathBuf> {
-        let mut named = self.run.files(values, &folder.root.join(&self.project.within));
+        let mut named = self.named_files(&folder.root, values);
         named.retain(|file| {
             file.metadata()
                 .is_ok_and(|it| it.permissions().mode() & 0o111 != 0 || it.len() <= LARGEST_SCRIPT)
