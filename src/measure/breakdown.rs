@@ -97,15 +97,19 @@ pub struct Command {
     /// The bytes of registers that the kernel spills to memory, as far as the driver tells.
     pub spill_bytes: u64,
     /// The bytes of its variables that are not in registers, as far as the driver tells.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub private_bytes: u64,
     /// What it takes of a core.
-    #[serde(flatten)]
+    #[serde(flatten, skip_serializing_if = "is_default")]
     pub resources: Resources,
     /// The counters of its first launch in a call, if [`Bench::counters`](crate::Bench::counters)
     /// asked for them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub counters: Option<Counters>,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 /// The host's cores while a measurement ran on them.
