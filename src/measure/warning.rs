@@ -80,95 +80,29 @@ pub enum Warning {
 impl fmt::Display for Warning {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
-            Self::NoWork => {
-                "no work seen on this queue: submit to the queue that the closure is given"
-            }
-            Self::Ungated => {
-                "ungated: the measured time includes the host's, since the closure waits for the \
-                 device or computes on the host. Move waits and copies to the host out of it"
-            }
-            Self::LaunchBound => {
-                "launch-bound: the host needs longer to submit the work than the device to run it, \
-                 so a loop of it runs at the host's pace. Fuse kernels or give each more work"
-            }
-            Self::NearResolution => {
-                "near the resolution: the net time is lost in the floor or the clock's tick. Give \
-                 the kernel more work"
-            }
-            Self::Drifting => {
-                "drifting: the time changed during the run. Raise the budget so that it settles, \
-                 or reset the kernel's input in a set-up"
-            }
-            Self::TwoModes => {
-                "two modes: the samples fall into two groups, and the median shows one. Look for \
-                 another load on the device, or for work that differs between calls"
-            }
-            Self::Throttled => {
-                "throttled: the device ran below 3/4 of its best speed. Those samples were left \
-                 out if enough others remained. Let it cool, or check its power limit and other \
-                 loads"
-            }
-            Self::BusyCores => {
-                "busy cores: they ran below 3/4 of their best speed, as when they are shared. Those \
-                 samples were left out if enough others remained. Stop other programs"
-            }
-            Self::MiscountedWork => {
-                "miscounted work: the declared flops or bytes are far from those that the hardware \
-                 counted. Check the declaration, or look for work that the kernel skips or repeats"
-            }
-            Self::FewSamples => "too few samples for a 95% interval: raise the budget",
-            Self::Noisy => {
-                "noisy: the median is not known to 5%. Raise the budget, or stop other loads"
-            }
-            Self::BadTimestamps => {
-                "the device gave impossible timestamps, and those samples were left out: try \
-                 another driver"
-            }
-            Self::DifferentHardware => {
-                "the device, driver or toolchain differs between the two: measure both on one \
-                 set-up to compare code"
-            }
-            Self::DifferentMethod => {
-                "the two differ in cache state, load or method: measure both the same way"
-            }
-            Self::SlowFirstCall => {
-                "slow first call: it took over ten times as long on the device as later ones, so \
-                 they may find their work done. If the kernel uses up its input, restore that in a \
-                 setup"
-            }
-            Self::RareSlowCalls => {
-                "rare slow calls: they lift the mean far above the median, and a loop runs at the \
-                 mean. Look for work that only some calls do, or for another load on the device"
-            }
-            Self::ImpossibleRate => {
-                "impossible rate: this device cannot do the declared work in that time. Check the \
-                 declared count, that the compiler has not removed the work, and that the data is \
-                 not of zeros, which some cards compress"
-            }
-            Self::FitsCache => {
-                "fits the cache: the bandwidth is the cache's, not the memory's. Use more data, or \
-                 measure with a cold cache"
-            }
-            Self::Spills => {
-                "spills: a kernel keeps registers in memory, which slows it. Give each work-item \
-                 less to hold, or ask for more registers"
-            }
-            Self::ForeignQueue => {
-                "foreign queue: the closure submits to another device, and the time is that for \
-                 which either was busy. Time each device by itself"
-            }
-            Self::NoRecords => {
-                "no records: the commands were not seen, so work on other queues is left out, and \
-                 the net time holds all launches but one. The result's `unseen` says why"
-            }
-            Self::UncountedWork => {
-                "uncounted work: another thread submitted outside the calls, or a command on another \
-                 queue had no time or did not end. Submit and finish all work within the closure"
-            }
-            Self::LowClock => {
-                "low clock: the device ran below 4/5 of its top clock. Measure under sustained \
-                 load, or check its power limit and cooling"
-            }
+            Self::NoWork => "no work: nothing was seen, so submit to the queue that the closure is given",
+            Self::Ungated => "ungated: the time includes the host's, so move waits and host work out of the closure",
+            Self::LaunchBound => "launch bound: a launch takes longer than the work, so fuse kernels or give each more",
+            Self::NearResolution => "near resolution: the net time is lost in the floor or a tick, so give the kernel more work",
+            Self::Drifting => "drifting: the time changed during the run, so raise the budget or restore the input",
+            Self::TwoModes => "two modes: the samples form two groups, so look for another load or calls that differ",
+            Self::Throttled => "throttled: the device fell below 3/4 of its speed, so check its cooling, power and load",
+            Self::BusyCores => "busy cores: they fell below 3/4 of their speed, so stop other programs",
+            Self::MiscountedWork => "miscounted work: the declared flops or bytes are far from the hardware's count",
+            Self::FewSamples => "few samples: they give no 95% interval, so raise the budget",
+            Self::Noisy => "noisy: the median is not known to 5%, so raise the budget or stop other loads",
+            Self::BadTimestamps => "bad timestamps: some samples were lost to them, so try another driver",
+            Self::DifferentHardware => "different hardware: the device, driver or toolchain differs, so measure both on one",
+            Self::DifferentMethod => "different method: the cache state, load or method differs, so measure both alike",
+            Self::SlowFirstCall => "slow first call: later ones may find their work done, so restore the input in a setup",
+            Self::RareSlowCalls => "rare slow calls: they lift the mean far above the median, and a loop runs at the mean",
+            Self::ImpossibleRate => "impossible rate: check the declared work, that it is done, and that the data is not zeros",
+            Self::FitsCache => "fits cache: the bandwidth is the cache's, so use more data or a cold cache",
+            Self::Spills => "spills: a kernel keeps registers in memory, so give each work-item less to hold",
+            Self::ForeignQueue => "foreign queue: the closure submits to another device, so time each device by itself",
+            Self::NoRecords => "no records: other queues are left out and most launches count; `unseen` says why",
+            Self::UncountedWork => "uncounted work: some work has no time, so submit and finish all of it within the closure",
+            Self::LowClock => "low clock: it was below 4/5 of its top, so use sustained load or check power and cooling",
         })
     }
 }
@@ -193,4 +127,24 @@ pub(super) fn has_two_modes(samples: &Sorted, len: usize, resolution: f64) -> bo
         let least = (LEAST_MODE_GAP * low.median()).max(FEWEST_STEPS * resolution);
         high.median() - low.median() > least.max(MODE_SPREADS * (low.spread() + high.spread()))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_warning_is_one_line_that_begins_with_its_name_and_has_an_entry_in_the_manual() {
+        // The error lists the names of all variants.
+        let error = serde_json::from_str::<Warning>("\"\"").unwrap_err().to_string();
+        let names: Vec<_> = error.split('`').skip(3).step_by(2).collect();
+        let manual = include_str!("../../docs/warnings.md");
+        assert_eq!(names.len(), manual.matches("\n| `").count());
+        for name in names {
+            let line = serde_json::from_value::<Warning>(name.into()).unwrap().to_string();
+            let name = name.replace('_', " ");
+            assert!(line.starts_with(&format!("{name}: ")) && line.len() <= 100, "{line}");
+            assert!(manual.contains(&format!("\n| `{name}` |")), "{name}");
+        }
+    }
 }

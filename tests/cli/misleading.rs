@@ -133,7 +133,7 @@ fn the_table_shows_the_tail_and_the_commands_and_no_work_fails_a_comparison() {
     fs::write(&idle, renamed.to_string()).unwrap();
     let [all, idle] = [&all, &idle].map(|path| path.to_str().unwrap());
 
-    let Outcome { stdout, .. } = sycl_clock(&["report", all]);
+    let Outcome { stdout, .. } = sycl_clock(&["report", all, "--wide"]);
     assert!(["p99", "Commands of one call", "share %"].iter().all(|word| stdout.contains(word)));
     let page = folder.path().join("page.html");
     let compare = ["compare", all, idle, "--format", "json", "--html", page.to_str().unwrap()];

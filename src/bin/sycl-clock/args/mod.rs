@@ -131,7 +131,8 @@ pub struct Run {
 const TUNING_BUDGET: &str =
     "The time for the whole run, such as 2m; if it is too short for all, a part is searched";
 const TUNING_MACROS: &str = "Define a macro for the compiler, or sweep it, as in TILE=8,16,32";
-const TUNING_TIMEOUT: &str = "Fail a candidate that takes longer for one look [default: 60s]";
+const TUNING_TIMEOUT: &str =
+    "Fail a candidate that takes longer for one measurement [default: 60s]";
 
 #[derive(Args)]
 pub struct Compare {

@@ -31,6 +31,9 @@ pub struct Output {
     /// What to print
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     pub format: Format,
+    /// Print every column, and do not fit tables into 100 characters
+    #[arg(long)]
+    pub wide: bool,
     /// Also write one self-contained page, with plots
     #[arg(long, value_name = "FILE", value_parser = new_file)]
     pub html: Option<PathBuf>,

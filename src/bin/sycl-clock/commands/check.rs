@@ -103,7 +103,8 @@ fn check<B: Backend>(backend: &B, reads: u32, device: Value) -> Result<(Document
     let passed = findings.pass();
     let Findings { idle, rate, cost, all, problems } = findings;
 
-    let mut errors = Table::titled("What each method reads, less the kernel's true duration");
+    let mut errors = Table::titled("What each method reads, less the kernel's true duration")
+        .with_minor(&["it moved by"]);
     for reading in &all {
         let error = |ns: f64| Cell::Time(ns - reading.truth_ns);
         let verdict =

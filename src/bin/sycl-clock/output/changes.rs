@@ -8,13 +8,16 @@ use sycl_clock::{
     profile::{Change, Changes, Pair, Profile, Row},
 };
 
+const MINOR: [&str; 4] = ["at most", "at least", "calls before", "calls after"];
+
 pub fn document(
     changes: &Changes,
     profiles: &[Profile; 2],
     names: &ShortNames,
     threshold: f64,
 ) -> Document<'static> {
-    let (mut table, mut entries) = (Table::titled("Kernels that changed"), Vec::new());
+    let (mut table, mut entries) =
+        (Table::titled("Kernels that changed").with_minor(&MINOR), Vec::new());
     let (listed, unchanged): (Vec<_>, Vec<_>) =
         changes.pairs.iter().partition(|it| has_changed(it));
     for pair in listed {

@@ -116,7 +116,8 @@ struct Entry<'a> {
 pub fn document(compared: &Compared, threshold: f64) -> Result<Document<'_>> {
     let Compared { pairs, left, provenance: origins } = compared;
     let sides = pairs.iter().flat_map(|(_, pair)| [&pair.baseline, &pair.candidate]);
-    let mut table = Table::titled(sole(sides.map(|side| &side.hardware)).unwrap_or_default());
+    let mut table = Table::titled(sole(sides.map(|side| &side.hardware)).unwrap_or_default())
+        .with_minor(&["baseline net", "candidate net", "at most", "at least"]);
     let id_cells = id_columns::cells(
         pairs.iter().map(|pair| &pair.0).chain(left.iter().map(|left| &left.id)),
         &OWN,

@@ -82,7 +82,7 @@ impl Document<'_> {
             saving::write(path, |out| out.write_all(page.as_bytes()))
                 .context(path.display().to_string())
         });
-        match out.write_all(self.render(output.format)?.as_bytes()) {
+        match out.write_all(self.render(output)?.as_bytes()) {
             Err(error) if error.kind() == ErrorKind::BrokenPipe => {}
             printed => printed.context("cannot print the report")?,
         }
@@ -103,8 +103,8 @@ impl Document<'_> {
         }
     }
 
-    fn render(&self, format: Format) -> Result<String> {
-        let join = |table: fn(&Table) -> String, note: fn(&String) -> String| {
+    fn render(&self, output: &Output) -> Result<String> {
+        let join = |table: &dyn Fn(&Table) -> String, note: fn(&String) -> String| {
             let notes = self.notes.iter().map(note).collect();
             let findings = self.findings.iter().map(note).join("\n");
             let heading = if findings.is_empty() { "" } else { "Findings\n" };
@@ -120,11 +120,12 @@ impl Document<'_> {
             ]);
             parts.filter(|part| !part.is_empty()).join("\n")
         };
-        let terminal = || join(Table::terminal, |note| plain_text(note) + "\n");
-        Ok(match format {
+        let terminal =
+            || join(&|table| table.terminal(output.wide), |note| plain_text(note) + "\n");
+        Ok(match output.format {
             Format::Table => self.text.clone().unwrap_or_else(terminal),
             Format::Markdown => {
-                join(Table::markdown, |note| format!("- {}\n", markdown_text(note)))
+                join(&Table::markdown, |note| format!("- {}\n", markdown_text(note)))
             }
             Format::Json => json_text(&self.json)?,
             Format::GoogleBenchmark => {

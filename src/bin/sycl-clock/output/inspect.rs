@@ -9,6 +9,9 @@ use crate::inspect::{KINDS, gate::Regression, report::Report};
 use itertools::Itertools;
 use serde_json::json;
 
+const MINOR: [&str; 9] =
+    ["other", "branch", "move", "math", "barriers", "work-group", "integer", "local", "limited by"];
+
 pub fn document(
     report: &Report,
     regressions: Option<&[Regression]>,
@@ -70,7 +73,11 @@ pub fn document(
     notes.extend(more.into_iter().filter(|note| note.0).map(|note| note.1.into()));
     let mut json = json!(report);
     regressions.into_iter().for_each(|found| json["regressions"] = json!(found));
-    let tables = [needs.keyed_by(2).split_at(KINDS[0], "Their instructions"), problems, worse];
+    let tables = [
+        needs.with_minor(&MINOR).keyed_by(2).split_at(KINDS[0], "Their instructions"),
+        problems,
+        worse,
+    ];
     Document {
         tables: tables.into_iter().collect_vec(),
         listings,

@@ -34,8 +34,10 @@ pub fn resources(of: &Resources) -> [(&'static str, Cell); 5] {
 pub type Counted<'a> = (String, &'a Counters);
 
 pub fn tables(kernels: &[Counted]) -> [Table; 2] {
-    let (mut figures, mut bounds) =
-        (Table::titled("Counters of one launch"), Table::titled("What bounds each kernel"));
+    let (mut figures, mut bounds) = (
+        Table::titled("Counters of one launch").with_minor(&["hits", "written", "bytes read"]),
+        Table::titled("What bounds each kernel"),
+    );
     for (name, counters) in kernels {
         let rate = |work: Option<u64>| {
             work.filter(|&work| work > 0)

@@ -16,6 +16,21 @@ use sycl_clock::{
 
 /// A table prints so many rows unless the user asks for another number.
 const TOP: usize = 20;
+const MINOR: [&str; 13] = [
+    "min",
+    "max",
+    "% of program",
+    "average",
+    "type",
+    "p99",
+    "slowest process",
+    "exact",
+    "local",
+    "limited by",
+    "SIMD",
+    "private",
+    "bytes",
+];
 
 pub fn document(profile: &Profile, wanted: Rows) -> Document<'_> {
     let (summary, rows, branches) = (profile.summary(), profile.rows(), profile.branches());
@@ -133,7 +148,8 @@ fn flat(profile: &Profile, rows: &[Row], names: &ShortNames, top: usize, splits:
             .collect_vec()
     });
     let rows = split.as_deref().unwrap_or(rows);
-    let mut table = Table::titled("Regions and kernels").split_at("bytes", "Their details");
+    let mut table =
+        Table::titled("Regions and kernels").with_minor(&MINOR).split_at("bytes", "Their details");
     // Regions have the time of the host, and so must not take the kernels' places.
     let mut places = [0, 0];
     let is_spare = |row: &Row| {

@@ -45,6 +45,20 @@ const OWN: [&str; 25] = [
     "notes",
 ];
 
+const MINOR: [&str; 11] = [
+    "conditions",
+    "samples",
+    "cache",
+    "host",
+    "min",
+    "max",
+    "floor",
+    "p99",
+    "at most",
+    "at least",
+    "margin %",
+];
+
 /// Lists cases that were not measured, each with what stands against it.
 pub fn list(cases: &[(Id, Option<String>)]) -> Document<'static> {
     let (id_cells, mut table) =
@@ -91,7 +105,7 @@ pub fn document(results: &Results) -> Result<Document<'_>> {
     let has_slow_calls = measurements().any(|m| m.warnings.contains(&Warning::RareSlowCalls));
     let has_baseline = results.results.iter().any(|record| record.against.is_some());
     let places = winners::places(results);
-    let mut table = Table::titled(device.as_deref().unwrap_or_default());
+    let mut table = Table::titled(device.as_deref().unwrap_or_default()).with_minor(&MINOR);
     for Record { id, measurement: m, failed_check, against, .. } in &results.results {
         let warnings = m.warnings.iter().map(name_of);
         let notes = match failed_check {
@@ -214,7 +228,13 @@ fn commands(records: &[Record]) -> Option<Table> {
             .flat_map(|record| record.measurement.commands.iter().map(move |one| (record, one)))
     };
     let short = names::shorten(all().map(|(_, command)| &*command.name));
-    let mut table = Table::titled("Commands of one call");
+    let mut table = Table::titled("Commands of one call").with_minor(&[
+        "local",
+        "limited by",
+        "SIMD",
+        "private",
+        "registers",
+    ]);
     for (
         record,
         Command {

@@ -2,7 +2,9 @@
 
 use crate::text::plain_lines;
 use anyhow::Result;
-use comfy_table::{CellAlignment, Color, ContentArrangement, LineStyle, TableStyle, presets};
+use comfy_table::{
+    CellAlignment, Color, ColumnConstraint, ContentArrangement, LineStyle, TableStyle, presets,
+};
 use itertools::Itertools;
 use serde::Serialize;
 use std::{
@@ -11,6 +13,13 @@ use std::{
     iter,
 };
 use sycl_clock::{Nanos, Verdict, private::text::plain_text};
+
+/// A table for a terminal is no wider than this, unless the user asks for that.
+const WIDTH: u16 = 100;
+/// A column is left out only if text would otherwise be wrapped at fewer characters than this.
+const LEAST_TEXT: u16 = 32;
+/// A column of up to so many characters is never wrapped, since that would cut its words.
+const UNWRAPPED: u16 = 14;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Cell {
@@ -125,6 +134,8 @@ pub struct Table {
     parts: Vec<(&'static str, &'static str)>,
     /// The columns after the first that every part repeats.
     further_keys: usize,
+    /// The columns that a terminal's table does without if it is too wide, from the first to go.
+    minor: &'static [&'static str],
     sideways: bool,
     /// Whether the order of the rows means something, so that a page must not sort them.
     pub(super) keeps_order: bool,
@@ -159,6 +170,11 @@ impl Table {
     pub fn split_at(mut self, column: &'static str, title: &'static str) -> Self {
         self.parts.push((column, title));
         self
+    }
+
+    /// Names the columns that can go if the table is too wide, from the least important.
+    pub fn with_minor(self, minor: &'static [&'static str]) -> Self {
+        Self { minor, ..self }
     }
 
     /// Has the parts repeat so many of the first columns.
@@ -235,42 +251,70 @@ impl Table {
         !self.sideways && grid.iter().any(|row| row[column].number().is_some())
     }
 
-    pub(super) fn terminal(&self) -> String {
-        let mut table = comfy_table::Table::new();
+    /// Unless it `is_wide`, it leaves out minor columns and wraps text until it fits.
+    pub(super) fn terminal(&self, is_wide: bool) -> String {
+        let mut grid = self.grid(false);
+        let mut table = self.draw(&grid, Cell::for_people);
+        let width = table.width().unwrap_or(WIDTH).min(WIDTH);
+        let mut widths = table.column_max_content_widths();
+        let all = widths.len();
+        for name in self.minor.iter().filter(|_| !is_wide) {
+            let needed = widths.iter().map(|&width| usize::from(width.min(LEAST_TEXT)) + 2);
+            let is_too_wide = needed.sum::<usize>() > usize::from(width) + 1;
+            let place = grid.iter().take(1).flatten().position(|head| *head == Cell::text(name));
+            if let Some(place) = place.filter(|_| is_too_wide) {
+                grid.iter_mut().for_each(|row| drop(row.remove(place)));
+                widths.remove(place);
+            }
+        }
+        if widths.len() < all {
+            table = self.draw(&grid, Cell::for_people);
+        }
         table.load_style(TableStyle::new().header_separator(LineStyle::new(' ', '-', ' ', ' ')));
-        table.set_content_arrangement(ContentArrangement::Dynamic);
-        self.draw(table, plain_text(&self.title) + &*self.when_short + "\n", Cell::for_people)
+        for (index, column) in table.column_iter_mut().enumerate() {
+            column.set_padding((1, 0));
+            if widths[index] <= UNWRAPPED || self.is_numeric(&grid, index) {
+                column.set_constraint(ColumnConstraint::ContentWidth);
+            }
+        }
+        if !is_wide {
+            table.set_content_arrangement(ContentArrangement::Dynamic).set_width(width);
+        }
+        let more = (widths.len() < all).then_some("  (--wide has more columns)\n");
+        self.titled_text(plain_text(&self.title), "\n", &table) + more.unwrap_or_default()
     }
 
     pub(super) fn markdown(&self) -> String {
-        let mut table = comfy_table::Table::new();
+        let mut table = self.draw(&self.grid(false), |cell| markdown_text(&cell.for_people()));
         table.load_style(presets::ASCII_MARKDOWN).force_no_tty();
-        self.draw(table, markdown_text(&self.title) + &*self.when_short + "\n\n", |cell| {
-            markdown_text(&cell.for_people())
-        })
+        self.titled_text(markdown_text(&self.title), "\n\n", &table)
     }
 
-    fn draw(
-        &self,
-        mut table: comfy_table::Table,
-        title: String,
-        text: fn(&Cell) -> String,
-    ) -> String {
-        let grid = self.grid(false);
+    fn titled_text(&self, title: String, gap: &str, table: &comfy_table::Table) -> String {
+        match (table.header(), &*title) {
+            (None, _) => String::new(),
+            (_, "") => table.trim_fmt() + "\n",
+            _ => format!("{title}{}{gap}{}\n", self.when_short, table.trim_fmt()),
+        }
+    }
+
+    fn draw(&self, grid: &[Vec<Cell>], text: fn(&Cell) -> String) -> comfy_table::Table {
         let drawn = |cell: &Cell| match (cell, comfy_table::Cell::new(text(cell))) {
             (Cell::Good(_), drawn) => drawn.fg(Color::Green),
             (Cell::Bad(_), drawn) => drawn.fg(Color::Red),
             (_, drawn) => drawn,
         };
+        let mut table = comfy_table::Table::new();
         let mut rows = grid.iter().map(|row| row.iter().map(drawn).collect_vec());
-        let Some(head) = rows.next() else { return String::new() };
-        table.set_header(head).add_rows(rows);
+        if let Some(head) = rows.next() {
+            table.set_header(head).add_rows(rows);
+        }
         for (index, column) in table.column_iter_mut().enumerate() {
-            if self.is_numeric(&grid, index) {
+            if self.is_numeric(grid, index) {
                 column.set_cell_alignment(CellAlignment::Right);
             }
         }
-        format!("{}{}\n", if self.title.is_empty() { "" } else { &title }, table.trim_fmt())
+        table
     }
 
     /// Renders the table as CSV. Numbers have no unit, and the name of a column of times ends in
@@ -289,5 +333,23 @@ impl Table {
             writer.write_record((0..self.columns.len()).map(cell))?;
         }
         Ok(String::from_utf8(writer.into_inner()?)?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_table_fits_by_losing_minor_columns_and_then_by_wrapping_text() {
+        let mut table = Table::default().with_minor(&["first", "second"]);
+        let long = |width: usize| Cell::text("word ".repeat(width / 5).trim());
+        let cells = [("name", long(200)), ("first", long(30)), ("second", long(30))];
+        table.row(cells.into_iter().chain([("time", Cell::Time(1500.0))]));
+        let (narrow, wide) = (table.terminal(false), table.terminal(true));
+        assert!(narrow.lines().all(|line| line.chars().count() <= WIDTH.into()), "{narrow}");
+        let has = ["first", "second", "1.500 µs", "--wide"].map(|text| narrow.contains(text));
+        assert_eq!((has, narrow.matches("word").count()), ([false, true, true, true], 46));
+        assert_eq!((wide.lines().count(), wide.matches("word").count()), (3, 52));
     }
 }

@@ -32,7 +32,7 @@ pub(super) fn table(results: &Results, own: &[&str]) -> Option<Table> {
     let best = results.best.as_ref().filter(|best| !best.is_empty())?;
     let times: HashMap<_, _> = results.results.iter().map(|it| (&it.id, &it.measurement)).collect();
     let id_cells = id_columns::cells(best.iter().map(|best| &best.id), own);
-    let mut table = Table::titled("Winners");
+    let mut table = Table::titled("Winners").with_minor(&["at most", "at least"]);
     for Best { id, tied, against, seen, candidates, .. } in best {
         let time = times.get(id).map_or(Cell::Empty, |it| Cell::Time(it.median_ns));
         let is_preset = against.as_ref().is_some_and(|against| against.baseline == *id);
