@@ -24,7 +24,7 @@ fn with_links_to_modules(guide: &str) -> String {
             (Some((name, anchor)), _) => {
                 text += &format!("](../{}/index.html{anchor}){rest}", name.replace('-', "_"));
             }
-            (None, Some(start)) if target.starts_with("../") || target.ends_with(".svg") => {
+            (None, Some(start)) if !target.starts_with('#') && !target.contains("://") => {
                 text.replace_range(start - usize::from(text[..start].ends_with('!'))..=start, "");
                 text += rest;
             }

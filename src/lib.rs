@@ -44,7 +44,8 @@
 #![deny(unsafe_code)]
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
-// The layers, from the lowest up. Each uses only those before it, as docs/architecture.md explains.
+// The layers, from the lowest up. Each uses only those before it.
+// docs/maintainers/architecture.md describes them.
 mod base;
 
 mod backend;

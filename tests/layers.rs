@@ -1,5 +1,5 @@
 //! Keeps the source the right way up: each layer uses only those below it, and no files import each
-//! other. docs/architecture.md describes the layers.
+//! other. docs/maintainers/architecture.md describes the layers.
 
 use std::{
     collections::{BTreeMap, BTreeSet},

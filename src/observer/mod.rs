@@ -1,5 +1,5 @@
 //! The reader's side of the *observer*, the library that sees a process's commands from inside it,
-//! through the drivers' interfaces for tools. docs/observer.md describes it.
+//! through the drivers' interfaces for tools. docs/maintainers/observer.md describes it.
 
 #![cfg_attr(not(feature = "cli"), allow(dead_code, reason = "a profile reads more of a record"))]
 

@@ -10,6 +10,8 @@
 //! | `GenerateRandomNumber` | the next uniform numbers of a seeded sequence |
 //! | `ScatterAdd` | `y[idx[i]] += x[i]`, with random indices that repeat |
 //!
+//! The exponent is negated because `x = exp(x)` overflows within five calls.
+//!
 //! Find one in a [`Registry`], prepare it on each queue, and hand those to [`run_count`] or
 //! [`run_time`].
 //!

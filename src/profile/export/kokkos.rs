@@ -1,4 +1,4 @@
-//! Reads and writes the files of Kokkos Tools' simple kernel timer. `docs/profiler.md` describes
+//! Reads and writes the files of Kokkos Tools' simple kernel timer. `docs/formats.md` describes
 //! their layout.
 
 use crate::base::demangle::demangle;
