@@ -23,7 +23,9 @@ def test_a_measurement_has_every_attribute_that_its_class_declares(library):
     os.getenv("STAND_IN_FAULTS") != "exact", reason="it needs the stand-in's exact time"
 )
 def test_in_exact_time_a_librarys_kernel_is_timed_behind_the_gate(library):
-    assert measure(library.work, queue=library.queue).method == "gated_batch"
+    # An out-of-order queue's time is put together from the records.
+    method = "gated_batch" if getattr(library.queue, "is_in_order", True) else "recorded"
+    assert measure(library.work, queue=library.queue).method == method
 
 
 def test_counters_come_with_a_diagnosis_or_with_the_reason_why_there_are_none(library):

@@ -92,11 +92,13 @@ fn in_exact_time_the_engine_gates_the_owners_calls() {
     if !child::in_child(&[("STAND_IN_FAULTS", "exact")]) {
         return;
     }
-    for program in programs() {
+    // The two out-of-order queues come first, and their times are put together from the records.
+    let methods = [Method::Recorded, Method::Recorded, Method::GatedBatch, Method::GatedBatch];
+    for (program, method) in programs().zip(methods) {
         for (cache, launches) in [(Cache::Warm, 1), (Cache::Warm, 3), (Cache::Cold, 1)] {
             let work = |_: &_| program.spin(MS / 5, launches);
             let result = Bench::quick().cache(cache).measure(&program.queue, work).unwrap();
-            assert_eq!(result.method, Method::GatedBatch, "{program:?} {result}");
+            assert_eq!(result.method, method, "{program:?} {result}");
         }
     }
 }
