@@ -22,7 +22,7 @@ THROUGHPUTS = {
     for name, unit in [("memory", "gpu__compute_memory"), ("arithmetic", "sm_")]
 }
 OPERATIONS = {
-    f"smsp__sass_thread_inst_executed_op_{name}_pred_on.sum": each
+    f"smsp__sass_thread_inst_executed_op_{name}_pred_on.sum": float(each)
     for name, each in [("fadd", 1), ("fmul", 1), ("ffma", 2)]
 }
 FIGURES = {

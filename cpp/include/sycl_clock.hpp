@@ -197,10 +197,15 @@ double number_of(const T& value) {
 
 // Each leaves room for the rounding of a long sum in another order.
 template <class T>
-constexpr double usual_tolerance = std::is_integral_v<T>        ? 0
-                                   : sizeof(T) < sizeof(float)  ? 3e-2
-                                   : sizeof(T) == sizeof(float) ? 1e-3
-                                                                : 1e-8;
+constexpr double usual_tolerance = [] {
+  if (std::is_integral_v<T>) {
+    return 0.0;
+  }
+  if (sizeof(T) < sizeof(float)) {
+    return 3e-2;
+  }
+  return sizeof(T) == sizeof(float) ? 1e-3 : 1e-8;
+}();
 
 }  // namespace detail
 
@@ -442,11 +447,14 @@ class state {
   // Frees the memory of the states that have ended, except what `is_kept`.
   void free_ended(bool (*is_kept)(const detail::allocation&)) {
     auto& all = detail::allocations();
-    const auto end = std::stable_partition(all.begin(), all.end(), [&](const auto& one) {
-      return one.owner != nullptr || is_kept(one);
-    });
-    std::for_each(end, all.end(), [&](const auto& one) { sycl::free(one.memory, queue_); });
-    all.erase(end, all.end());
+    const auto frees = [&](const detail::allocation& one) {
+      const bool has_ended = one.owner == nullptr && !is_kept(one);
+      if (has_ended) {
+        sycl::free(one.memory, queue_);
+      }
+      return has_ended;
+    };
+    all.erase(std::remove_if(all.begin(), all.end(), frees), all.end());
   }
 
   void write(char* memory, const detail::raw& bytes) {

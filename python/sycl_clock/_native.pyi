@@ -2,7 +2,7 @@ from collections.abc import Callable, Sequence
 from os import PathLike
 from typing import final
 
-__all__ = ["Bench", "Clock", "Outcome", "Queue", "prepare", "save"]
+__all__ = ["Bench", "Clock", "Outcome", "Queue", "mismatch", "prepare", "save"]
 
 @final
 class Queue:

@@ -11,8 +11,6 @@
 #include "entry.hpp"
 #include "settings.hpp"
 
-extern "C" ze_result_t zeGetCommandListProcAddrTable(ze_api_version_t, ze_command_list_dditable_t*);
-
 namespace stand_in {
 namespace {
 

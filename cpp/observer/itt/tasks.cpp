@@ -53,7 +53,7 @@ void end_task(const __itt_domain* domain) { pop(key_of(domain)); }
 
 }  // namespace
 
-// NOLINTNEXTLINE(bugprone-reserved-identifier): ITT has chosen the name.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl*): ITT has chosen the name.
 SYCL_CLOCK_ENTRY void __itt_api_init(__itt_global* caller, __itt_group_id /*groups*/) {
   bool is_runtime = true;
   observe([&] {
