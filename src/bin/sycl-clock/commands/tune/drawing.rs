@@ -128,7 +128,8 @@ impl<'a> Drawing<'a> {
             self.ahead.push_back(point);
             let values = self.space.at(point).1;
             unbuilt.extend((!variants.is_built(&values)).then(|| variants.of(&values)));
-            if !(1..variants::compilers()).contains(&unbuilt.len())
+            if unbuilt.is_empty()
+                || unbuilt.len() >= variants::compilers()
                 || self.ahead.len() == MOST_AHEAD
             {
                 break;
@@ -183,10 +184,13 @@ impl<'a> Drawing<'a> {
     ) -> Result<bool> {
         let presets = values_of(id);
         // The parameters that it has read and its point has no values for.
-        let is_further = |set: &Vec<Assignment>| {
-            set[0].keys().any(|name| read.kinds.contains_key(name) && !values.contains_key(name))
-        };
-        let mut sets = Vec::from_iter(sweep.sets(&read)?.into_iter().filter(is_further));
+        let is_further =
+            |name: &String| read.kinds.contains_key(name) && !values.contains_key(name);
+        // Listing the sets takes time for each value of an axis, so it is not done for every candidate.
+        let has_further =
+            sweep.parameters().chain(read.axes.iter().map(|axis| &axis.name)).any(is_further);
+        let mut sets = if has_further { sweep.sets(&read)? } else { Vec::new() };
+        sets.retain(|set| set[0].keys().any(is_further));
         let mut own = values.clone();
         for set in &mut sets {
             let names = set[0].keys().filter_map(|name| presets.get_key_value(name));

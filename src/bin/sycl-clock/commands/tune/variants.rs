@@ -143,6 +143,9 @@ impl<'a> Variants<'a> {
     pub fn build(&mut self, values: &[Assignment]) -> Result<()> {
         let wanted = values.iter().filter(|one| !self.is_built(one)).map(|one| self.of(one));
         let wanted = wanted.unique().collect_vec();
+        if wanted.is_empty() {
+            return Ok(());
+        }
         let (count, subject) = (wanted.len(), &self.subject);
         let queue = Mutex::new(wanted.into_iter().zip(1..));
         let next = || queue.lock().ok()?.next().filter(|_| !is_interrupted());
