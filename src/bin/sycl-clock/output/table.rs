@@ -17,7 +17,7 @@ use sycl_clock::{Nanos, Verdict, private::text::plain_text};
 /// A table for a terminal is no wider than this, unless the user asks for that.
 const WIDTH: u16 = 100;
 /// A column is left out only if text would otherwise be wrapped at fewer characters than this.
-const LEAST_TEXT: u16 = 32;
+const LEAST_TEXT: u16 = 48;
 /// A column of up to so many characters is never wrapped, since that would cut its words.
 const UNWRAPPED: u16 = 14;
 
@@ -260,7 +260,7 @@ impl Table {
         let all = widths.len();
         for name in self.minor.iter().filter(|_| !is_wide) {
             let needed = widths.iter().map(|&width| usize::from(width.min(LEAST_TEXT)) + 2);
-            let is_too_wide = needed.sum::<usize>() > usize::from(width) + 1;
+            let is_too_wide = needed.sum::<usize>() >= width.into();
             let place = grid.iter().take(1).flatten().position(|head| *head == Cell::text(name));
             if let Some(place) = place.filter(|_| is_too_wide) {
                 grid.iter_mut().for_each(|row| drop(row.remove(place)));
