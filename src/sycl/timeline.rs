@@ -94,7 +94,11 @@ impl Timeline for Queue {
             Some(stopwatch) => {
                 stopwatch.wait_for(&self.barrier()?)?;
                 let marker = stopwatch.empty_kernel()?;
-                self.wait_for(&marker)?;
+                // The runtime asks about an event that another queue is to wait for. Under Level Zero's
+                // adapter v2 that waits for a kernel, and so for the gate, but not for a barrier.
+                let after =
+                    (self.api() == Api::LevelZero).then(|| stopwatch.barrier()).transpose()?;
+                self.wait_for(after.as_ref().unwrap_or(&marker))?;
                 marker.raw
             }
         };
