@@ -22,10 +22,10 @@ def test_a_measurement_has_every_attribute_that_its_class_declares(library):
 @pytest.mark.skipif(
     os.getenv("STAND_IN_FAULTS") != "exact", reason="it needs the stand-in's exact time"
 )
-def test_in_exact_time_a_librarys_kernel_is_timed_behind_the_gate(library):
-    # An out-of-order queue's time is put together from the records.
-    method = "gated_batch" if getattr(library.queue, "is_in_order", True) else "recorded"
-    assert measure(library.work, queue=library.queue).method == method
+@pytest.mark.parametrize("library", ["dpnp"], indirect=True)
+def test_in_exact_time_a_librarys_kernel_is_timed_without_the_hosts_share(library):
+    # On an in-order queue dpnp's host tasks lie between its kernels, and those have no exact time.
+    assert measure(library.work, queue=library.queue).method == "recorded"
 
 
 def test_counters_come_with_a_diagnosis_or_with_the_reason_why_there_are_none(library):
