@@ -97,7 +97,7 @@ pub mod private {
         backend::resources::Room,
         base::{build_facts, files, saving, text},
         measure::{
-            cost::{flattery, surcharge_ns},
+            cost::{flattery, lifted_mean_ns},
             program::of_program,
         },
         observer::{metrics::offer_metrics, names::readable},

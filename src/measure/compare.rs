@@ -102,7 +102,7 @@ impl Estimate {
     /// runs that are not `paired`, the machine may have caused those, so the interval holds both.
     fn with_slow_calls(self, sides: &[Measurement; 2], paired: bool) -> Self {
         let is_lifted = |side: &Measurement| {
-            side.warnings.contains(&Warning::RareSlowCalls) && cost::surcharge_ns(side).is_some()
+            side.warnings.contains(&Warning::RareSlowCalls) && cost::lifted_mean_ns(side).is_some()
         };
         let [a, b] =
             sides.each_ref().map(|side| side.calls.map_or(side.median_ns, |it| it.mean_ns));

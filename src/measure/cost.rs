@@ -16,11 +16,11 @@ pub fn flattery(measurement: &Measurement) -> Option<Warning> {
     FLATTERING.into_iter().find(|warning| measurement.warnings.contains(warning))
 }
 
-/// Gives the time that slow calls add to each call of a loop, if they matter.
-pub fn surcharge_ns(measurement: &Measurement) -> Option<f64> {
+/// Gives the mean of the calls, if slow ones lift it enough to matter.
+pub fn lifted_mean_ns(measurement: &Measurement) -> Option<f64> {
     let Measurement { median_ns, busy_cores, host_cores, .. } = measurement;
     let mean_ns = measurement.calls.filter(|calls| calls.is_lifted)?.mean_ns;
     let is_shared = host_cores.is_some() && busy_cores.is_some_and(|busy| busy >= SHARED_CORES);
     let least_ns = if is_shared { LIFT_ON_SHARED_CORES * median_ns } else { *median_ns };
-    (mean_ns > least_ns).then_some(mean_ns - median_ns)
+    (mean_ns > least_ns).then_some(mean_ns)
 }

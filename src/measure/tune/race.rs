@@ -146,7 +146,7 @@ impl<F: Field> Race<'_, F> {
         }
         let share = self.budget.map_or(LONG_RUN, |all| all.mul_f64(LONG_RUN_SHARE));
         let (number, budget) = (entrant.number, share.clamp(SHORT_LOOK, LONG_RUN));
-        let faults = |run: &Measurement| (cost::flattery(run), cost::surcharge_ns(run).is_some());
+        let faults = |run: &Measurement| (cost::flattery(run), cost::lifted_mean_ns(run).is_some());
         let mut run = self.field.verify(number, budget)?;
         // The machine can cause either fault once, so the better of two runs counts.
         if let Some(first) = run.take_if(|run| faults(run) != (None, false)) {

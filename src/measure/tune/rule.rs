@@ -43,7 +43,7 @@ impl Entrant {
     /// The mean of its long run, if slow calls lift that. It takes the place of the looks' times,
     /// which hold those calls or not by chance.
     pub fn lifted_mean_ns(&self) -> Option<f64> {
-        self.verified.as_ref().and_then(|run| Some(run.median_ns + cost::surcharge_ns(run)?))
+        self.verified.as_ref().and_then(cost::lifted_mean_ns)
     }
 
     fn times(&self) -> impl Iterator<Item = f64> {

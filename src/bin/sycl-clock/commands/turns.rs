@@ -4,7 +4,7 @@ use crate::{args::Effort, worker::client::Halt};
 use std::time::Duration;
 use sycl_clock::{
     Comparison, Measurement, Warning,
-    private::{flattery, surcharge_ns},
+    private::{flattery, lifted_mean_ns},
 };
 
 /// The budget is divided among this many turns, which is the fewest that
@@ -34,8 +34,8 @@ pub fn compare(
     let short = Effort { budget: Some(turn), reads_counters: false, ..asked };
     let long = Effort { budget: Some(budget.min(BUDGET)), is_long: true, ..short };
     let (first, mut by_means) = ([measure(0, long)?, measure(1, long)?], false);
-    for side in (0..2).filter(|&side| surcharge_ns(&first[side]).is_some()) {
-        by_means = by_means || surcharge_ns(&measure(side, long)?).is_some();
+    for side in (0..2).filter(|&side| lifted_mean_ns(&first[side]).is_some()) {
+        by_means = by_means || lifted_mean_ns(&measure(side, long)?).is_some();
     }
     let mut comparison = Comparison::in_turns(threshold, |side| {
         let mut figures = measure(side, if by_means { long } else { short })?;
