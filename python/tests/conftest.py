@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from importlib import metadata
 from pathlib import Path
 
@@ -81,12 +81,12 @@ def library(request):
 
 
 @pytest.fixture
-def python(tmp_path):
-    """Runs a program in a new process, and gives its exit code and all of its output."""
+def process(tmp_path):
+    """Runs a command in `tmp_path`, and gives its exit code and all of its output."""
 
-    def run(program, **variables):
+    def run(*words, **variables):
         done = subprocess.run(
-            [sys.executable, "-c", program],
+            words,
             cwd=tmp_path,
             env=os.environ | variables,
             stdout=subprocess.PIPE,
@@ -97,6 +97,12 @@ def python(tmp_path):
         return done.returncode, done.stdout
 
     return run
+
+
+@pytest.fixture
+def python(process):
+    """Runs a Python program in a new process."""
+    return partial(process, sys.executable, "-c")
 
 
 @pytest.fixture

@@ -2,7 +2,6 @@
 
 import os
 import re
-import subprocess
 import sys
 from importlib import metadata
 from pathlib import Path
@@ -19,7 +18,7 @@ TOOLCHAIN = os.getenv("SYCL_CLOCK_DPCPP")
 @pytest.mark.skipif(
     any(metadata.distributions(name="intel-sycl-rt")), reason="it is for the wheel alone"
 )
-def test_the_tutorial_finds_the_kernel_tunes_it_and_catches_the_regression(tmp_path):
+def test_the_tutorial_finds_the_kernel_tunes_it_and_catches_the_regression(tmp_path, process):
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL)
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     (tmp_path / "git").write_text("[user]\nname = reader\nemail = reader@example.com\n")
@@ -28,15 +27,7 @@ def test_the_tutorial_finds_the_kernel_tunes_it_and_catches_the_regression(tmp_p
         "LD_LIBRARY_PATH": f"{TOOLCHAIN}/lib",
         "GIT_CONFIG_GLOBAL": str(tmp_path / "git"),
     }
-    done = subprocess.run(
-        ["bash", "-e", "-c", "".join(blocks)],
-        cwd=tmp_path,
-        env=os.environ | variables,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        timeout=1200,
-    )
-    assert done.returncode == 0, done.stdout
+    code, output = process("bash", "-e", "-c", "".join(blocks), **variables)
+    assert code == 0, output
     for shown in [r"spread +heat\.cpp:24", r"faster +program\[width=1\]", r"slower", "exit code 1"]:
-        assert re.search(shown, done.stdout), f"{shown} is not in\n{done.stdout}"
+        assert re.search(shown, output), f"{shown} is not in\n{output}"
