@@ -67,6 +67,8 @@ struct State {
     longest_backlog: usize,
     flushes: usize,
     log: Option<Vec<Entry>>,
+    /// The commands that the driver sees only at the next wait.
+    held_back: Option<Vec<Entry>>,
     host_times: HostTimes,
     /// When the other queue has ended its work.
     other_queue_ends: i64,
@@ -131,6 +133,13 @@ impl Scripted {
         self.enqueue(None, ns)
     }
 
+    /// The same on a runtime with many threads for such tasks, whose processor time is not seen. It
+    /// holds later commands back, and the thread that next waits gives them to the driver.
+    pub fn pooled_host_task(&self, ns: i64) -> Result<()> {
+        self.state().held_back.get_or_insert_default();
+        self.enqueue(None, ns)
+    }
+
     /// Computes on the calling thread.
     pub fn compute(&self, ns: i64) {
         self.state().host_times.caller_ns += ns;
@@ -152,7 +161,7 @@ impl Scripted {
         state.last = Times::default();
         let (ns, times) = (ns * state.slowdown, state.last.clone());
         if let Some((log, kind)) = state.log.as_mut().zip(kind) {
-            log.push(Entry::Ran(kind, 0, times.clone()));
+            state.held_back.as_mut().unwrap_or(log).push(Entry::Ran(kind, 0, times.clone()));
         }
         state.pending.push(Command { submitted: state.now, ns, rest_ns, times });
         state.longest_backlog = state.longest_backlog.max(state.pending.len());
@@ -237,7 +246,10 @@ impl Timeline for Scripted {
     /// ends.
     fn wait_until(&self, _: Option<&Mark>) -> Result<()> {
         let state = &mut *self.state();
-        state.log.iter_mut().for_each(|log| log.push(Entry::Waited));
+        let held_back = state.held_back.take().into_iter().flatten();
+        if let Some(log) = &mut state.log {
+            log.extend(held_back.chain([Entry::Waited]));
+        }
         let mut free = 0;
         for command in state.pending.drain(..) {
             if command.submitted > state.gate_closed {

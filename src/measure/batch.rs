@@ -119,7 +119,7 @@ pub fn run<B: Backend>(
         marks.push(mark()?);
     }
     held |= gate.open();
-    let queued = backend.now();
+    let (queued, position) = (backend.now(), caller.position());
     backend.finish()?;
     let log = caller.end();
     let finished = backend.now();
@@ -141,6 +141,7 @@ pub fn run<B: Backend>(
     let gap_ns = if technique.marks_each_call && !is_unordered { reference.ns } else { 0.0 };
     let context = Context {
         calls: &caller.positions,
+        queued: position.unwrap_or(0),
         is_unordered,
         gap_ns,
         tick_ns: reference.stamps.counter.tick_ns,

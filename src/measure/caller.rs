@@ -95,15 +95,19 @@ impl<'a, B: Backend> Caller<'a, B> {
         self.is_recording = false;
     }
 
+    /// The position that the batch's log has reached, if it is recorded.
+    pub fn position(&self) -> Option<usize> {
+        self.recorder.as_ref().ok().filter(|_| self.is_recording).map(|it| it.position())
+    }
+
     /// Makes calls within a batch, and gives the host's time in them.
     pub fn call(&mut self, calls: u32) -> Result<f64> {
-        let recorder = self.recorder.as_ref().ok().filter(|_| self.is_recording);
-        let (turns, mut ns) = (if recorder.is_some() { calls } else { 1 }, 0.0);
+        let (turns, mut ns) = (if self.is_recording { calls } else { 1 }, 0.0);
         for _ in 0..turns {
-            let (from, before) = (recorder.map(|it| it.position()), self.backend.now());
+            let (from, before) = (self.position(), self.backend.now());
             (self.job.run)(self.backend, Step::Calls(calls / turns))?;
             ns += nanos(self.backend.now() - before);
-            self.positions.extend(from.zip(recorder).map(|(from, it)| from..it.position()));
+            self.positions.extend(from.zip(self.position()).map(|(from, to)| from..to));
         }
         Ok(ns)
     }

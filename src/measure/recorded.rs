@@ -23,8 +23,8 @@ pub struct Recorded {
     pub has_waited: bool,
     /// Whether another thread submitted one of the commands.
     pub has_other_thread: bool,
-    /// Whether another thread submitted anything once the last call had returned, as the runtime
-    /// does with what it has held back behind a host task.
+    /// Whether anything reached the driver once the last call had returned, as what the runtime has
+    /// held back behind a host task does. Another thread submits that, or the one that waits.
     pub has_late_command: bool,
     pub has_other_device: bool,
     /// Whether another queue began while the gate held the timed one, which then ended last.
@@ -63,6 +63,8 @@ impl Call {
 pub struct Context<'a> {
     /// The positions in the log between which each call was made.
     pub calls: &'a [Range<usize>],
+    /// The position at which the timer had queued all, and began to wait.
+    pub queued: usize,
     /// Whether the timed queue stands for an out-of-order one, whose commands the driver spreads over
     /// queues of its own.
     pub is_unordered: bool,
@@ -99,9 +101,11 @@ impl Recorded {
         let is_set_up = |one: &Seen| {
             one.kind == Kind::Transfer && (1..=WORD_BYTES).contains(&one.bytes) && is_elsewhere(one)
         };
+        let is_late =
+            |one: &Seen| one.position >= if one.is_of_other_thread { to } else { context.queued };
         for command in after.iter().filter(|one| !is_set_up(one)) {
             let index = context.calls.partition_point(|call| call.start <= command.position) - 1;
-            let is_work = match command.is_of_other_thread {
+            let is_work = match command.is_of_other_thread || is_late(command) {
                 true => !command.kind.is_instrument(),
                 false => context.calls[index].contains(&command.position),
             };
@@ -111,7 +115,6 @@ impl Recorded {
             by_call[index].extend((is_work && !goes_on).then_some(command));
         }
         let any = |test: &dyn Fn(&Seen) -> bool| by_call.iter().flatten().any(|one| test(one));
-        let is_late = |one: &Seen| one.is_of_other_thread && one.position >= to;
         let end_ns = |one: &&&Seen| one.runs.iter().map(|run| run.time.end_ns).max();
         let last = by_call.iter().flatten().max_by_key(end_ns);
         Some(Self {

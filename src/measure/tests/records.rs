@@ -76,6 +76,22 @@ fn a_host_task_is_work_unless_it_is_housekeeping_on_an_out_of_order_queue() {
 }
 
 #[test]
+fn kernels_that_a_host_task_holds_back_until_the_wait_are_the_closures() {
+    for script in each_method() {
+        for is_kernel_first in [true, false] {
+            let result = measure(script.clone(), |device| {
+                launches(is_kernel_first.into())(device)?;
+                device.pooled_host_task(100 * US)?;
+                launches((!is_kernel_first).into())(device)
+            });
+            assert!(!result.warnings.contains(&Warning::NoWork), "{result}");
+            assert_eq!(result.commands.iter().map(|one| one.count).collect::<Vec<_>>(), [1]);
+            assert_eq!((result.net_ns / 1e4).round(), 10.0, "{result}");
+        }
+    }
+}
+
+#[test]
 fn work_that_a_library_does_within_its_call_counts_on_the_cpu_device() {
     for (kernels, is_cpu) in [(0, true), (1, true), (1, false)] {
         let script = Script { is_unordered: true, is_cpu, ..Script::default() };
