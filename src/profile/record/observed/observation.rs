@@ -125,21 +125,29 @@ impl Observation {
 }
 
 impl Taken {
-    /// Gives the profile with no floors taken off, which is quick.
+    /// Gives the profile with no floors taken off and no source lines, which is quick.
     pub fn preview(&self) -> Result<Profile> {
-        Ok(Self { installed: None, ..self.clone() }.profile(&|_| false)?.0)
+        Ok(Self { installed: None, ..self.clone() }.sum(&|_| false, &mut None)?.0)
     }
 
     /// Gives the profile, and the notes that are of no process in it. `is_net` chooses by their
     /// names the kernels that have the floor taken off.
-    pub fn profile(mut self, is_net: &dyn Fn(&str) -> bool) -> Result<(Profile, Vec<String>)> {
+    pub fn profile(self, is_net: &dyn Fn(&str) -> bool) -> Result<(Profile, Vec<String>)> {
+        self.sum(is_net, &mut Some(Sources::default()))
+    }
+
+    fn sum(
+        mut self,
+        is_net: &dyn Fn(&str) -> bool,
+        sources: &mut Option<Sources>,
+    ) -> Result<(Profile, Vec<String>)> {
         let (mut observed, idle): (Vec<_>, Vec<_>) =
             self.processes.into_iter().partition(|(process, _)| process.has_rows());
         self.notes.extend(idle.iter().flat_map(|(it, fate)| it.notes_of_observer(*fate)).unique());
         observed.sort_by_key(|(process, _)| (process.rank, process.began_ns));
         let origin_ns = observed.iter().map(|(process, _)| process.began_ns).min().unwrap_or(0);
 
-        let (mut floors, sources) = (Vec::<(Device, Option<f64>)>::new(), &mut Sources::default());
+        let mut floors = Vec::<(Device, Option<f64>)>::new();
         let mut processes = Vec::<Process>::new();
         for (observed, fate) in observed {
             let mut troubles = Vec::new();

@@ -24,7 +24,8 @@ pub struct Summing<'a> {
     pub floor_of: &'a mut dyn FnMut(&Device) -> Option<f64>,
     /// Tells by its name whether a kernel has the floor taken off.
     pub is_net: &'a dyn Fn(&str) -> bool,
-    pub sources: &'a mut Sources,
+    /// Without it, no kernel gets its source line.
+    pub sources: &'a mut Option<Sources>,
     /// The timelines count from here.
     pub origin_ns: i64,
 }
@@ -89,7 +90,8 @@ impl Observed {
         let net_share = self.take_off(&floors, summing.is_net);
         for tally in self.tallies.values_mut() {
             let stacks = self.stacks.get(&*tally.row.name);
-            tally.row.details.source = stacks.and_then(|stacks| summing.sources.of(stacks));
+            tally.row.details.source =
+                stacks.and_then(|stacks| summing.sources.as_mut()?.of(stacks));
             let (details, launch_ns) = (&mut tally.row.details, self.launch.unwrap_or(0) as f64);
             details.counters =
                 self.counting.counters(&tally.row.name, &details.resources, launch_ns);
