@@ -1,6 +1,6 @@
 //! The command as a project's gate: a change is seen however the build reaches it.
 
-use crate::{Outcome, SAVED, column, command, sycl_clock};
+use crate::{Outcome, SAVED, built::CHAIN, column, command, sycl_clock};
 use serde_json::{Value, json};
 use std::{
     fs,
@@ -9,21 +9,6 @@ use std::{
 };
 use sycl_clock::{Warning, results::Results};
 use tempfile::TempDir;
-
-/// A benchmark of `cost()` dependent steps, after the lines that declare that function.
-fn source(declaration: &str) -> String {
-    format!(
-        "#include <sycl_clock.hpp>\n{declaration}
-        void chain(sycl_clock::state& s) {{
-          unsigned *x = s.alloc<unsigned>(1), steps = cost();
-          s.elements(steps);
-          s.exec([=](sycl::queue& q) {{
-            q.single_task([=] {{ for (unsigned step = 0; step < steps; ++step) x[0] = x[0] * x[0] + step; }});
-          }});
-        }}
-        SYCL_CLOCK_BENCH(chain);"
-    )
-}
 
 /// A folder with a cache of its own.
 struct Project(TempDir);
@@ -43,7 +28,7 @@ impl Project {
     }
 
     fn set_cost(&self, name: &str, steps: u32) {
-        self.write(name, &format!("inline unsigned cost() {{ return {steps}; }}"));
+        self.write(name, &format!("unsigned cost() {{ return {steps}; }}"));
     }
 
     fn shell(&self, script: &str) {
@@ -53,9 +38,13 @@ impl Project {
         Outcome::of(Command::new("sh").args(["-ec", &script]).current_dir(&self.0)).exits(0);
     }
 
+    /// C++ files among the arguments are linked to tests/cli/chain.cpp, and must define `cost`.
     fn command(&self, folder: &str, arguments: &[&str]) -> Command {
         let mut command =
             command(&[&arguments[..1], &["--format", "json"], &arguments[1..]].concat());
+        if arguments.iter().any(|word| word.ends_with(".cpp")) {
+            command.args((!arguments.contains(&"--")).then_some("--")).arg(&*CHAIN);
+        }
         command.current_dir(self.path(folder)).env("XDG_CACHE_HOME", self.path("cache"));
         command
     }
@@ -81,7 +70,7 @@ fn the_cache_follows_system_headers_archives_and_the_environment_and_mends_itsel
     let project = Project::new();
     project.write(
         "k.cpp",
-        &source("#include <more.hpp>\nunsigned linked();\n#define cost() linked() + MORE"),
+        "#include <more.hpp>\nunsigned linked();\nunsigned cost() { return linked() + MORE; }",
     );
     let archive = |steps| {
         project.shell(&format!("echo 'unsigned linked() {{ return {steps}; }}' | c++ -fPIC -x c++ -c - -o c.o; ar rcs libcost.a c.o"))
@@ -114,11 +103,11 @@ fn each_side_has_its_own_headers_and_can_be_several_files_or_a_library() {
     for (side, steps) in [("base", 10_000), ("new", 100_000)] {
         project.write(
             &format!("{side}/bench/k.cpp"),
-            &source("unsigned cost_of_side();\n#define cost cost_of_side"),
+            "unsigned cost_of_side();\nunsigned cost() { return cost_of_side(); }",
         );
         project.write(
             &format!("{side}/bench/more.cpp"),
-            "#include <cost.hpp>\nunsigned cost_of_side() { return cost(); }",
+            "#define cost cost_of_side\n#include <cost.hpp>",
         );
         project.set_cost(&format!("{side}/include/cost.hpp"), steps);
     }
@@ -146,7 +135,7 @@ fn each_side_has_its_own_headers_and_can_be_several_files_or_a_library() {
 #[test]
 fn a_revision_is_built_in_a_tree_of_its_own_and_results_say_where_they_come_from() {
     let project = Project::new();
-    project.write("repo/bench/k.cpp", &source("#include <cost.hpp>\n#include <made.hpp>"));
+    project.write("repo/bench/k.cpp", "#include <cost.hpp>\n#include <made.hpp>");
     project.set_cost("repo/inner/cost.hpp", 10_000);
     project.write("made/made.hpp", "");
     project.shell("cd repo/inner; git init -q; git add .; git commit -qm one; cd ..; git init -q; git add . 2>&1; git commit -qm one");
@@ -199,7 +188,7 @@ fn a_revision_is_built_in_a_tree_of_its_own_and_results_say_where_they_come_from
         .run("repo", &["compare", "--against", "absent", "bench/k.cpp"])
         .refuses("no revision `absent`");
 
-    project.write("repo/new.cpp", &source("unsigned cost() { return 1; }"));
+    project.set_cost("repo/new.cpp", 1);
     let new = project.run("repo", &["compare", "--against", "HEAD", "new.cpp", "--strict"]);
     assert_eq!(
         column(&new.exits(0).json()["problems"], "reason"),

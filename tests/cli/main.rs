@@ -1,6 +1,7 @@
 //! The `sycl-clock` command, as a user runs it.
 
 mod axes;
+mod built;
 mod compare;
 mod gate;
 mod inspect;

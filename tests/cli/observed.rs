@@ -1,27 +1,16 @@
 //! What the tests of `sycl-clock profile` share.
 
-use crate::{Outcome, command};
+use crate::{Outcome, built::build, command};
 use std::{env, fs, path::Path, process::Command, sync::LazyLock};
 use sycl_clock::profile::{Profile, Row};
 
-const SOURCE: &str = "tests/observer/program.cpp";
-
 pub static PROGRAM: LazyLock<&str> = LazyLock::new(|| {
-    let program = concat!(env!("CARGO_TARGET_TMPDIR"), "/observed-program");
-    let mut compile = Command::new(option_env!("SYCL_CLOCK_COMPILER").unwrap_or("icpx"));
-    compile.args(["-fsycl", "-fsycl-device-code-split=per_kernel", "-O1", "-Icpp/include"]);
-    compile.args(["-Xarch_host", "-gline-tables-only"]);
     // The program finds the runtime where this test does.
     let maps = fs::read_to_string("/proc/self/maps").unwrap();
     let runtime = maps.split_whitespace().find_map(|path| path.split_once("/libsycl.so"));
-    compile.arg(format!("-Wl,--disable-new-dtags,-rpath,{}", runtime.unwrap().0));
-    // CI runs these tests many times over, and one build serves them all.
-    let changed = |path| fs::metadata(path).and_then(|found| found.modified()).ok();
-    let inputs = [SOURCE, "tests/observer/spin.hpp", env!("CARGO_BIN_EXE_sycl-clock")];
-    if inputs.into_iter().any(|input| changed(input) >= changed(program)) {
-        Outcome::of(compile.args([SOURCE, "-o", program])).exits(0);
-    }
-    program
+    let rpath = format!("-Wl,--disable-new-dtags,-rpath,{}", runtime.unwrap().0);
+    let inputs = ["tests/observer/program.cpp", "tests/observer/spin.hpp"];
+    build("observed-program", &inputs, &["-Xarch_host", "-gline-tables-only", &rpath]).leak()
 });
 
 /// Runs the command with these arguments, and gives what it printed and the profile that it saved.

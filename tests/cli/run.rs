@@ -1,4 +1,4 @@
-use crate::{Outcome, column, command, sycl_clock};
+use crate::{Outcome, built::CHAIN, column, command, sycl_clock};
 use serde_json::json;
 use std::{
     fs,
@@ -140,23 +140,23 @@ fn the_cache_follows_the_content_of_the_file_and_its_headers_and_the_flags() {
     let folder = tempfile::Builder::new().prefix("a b").tempdir().unwrap();
     let write = |name, text: &str| fs::write(folder.path().join(name), text).unwrap();
     let run = |flags: &[&str]| {
-        let mut run = command(&[&["run", "k.cpp", "--format", "json"], flags].concat());
+        let mut run =
+            command(&[&["run", "k.cpp", "--quick", "--format=json", "--"], flags].concat());
         Outcome::of(run.current_dir(folder.path()))
     };
-    let word = |flags: &[&str]| {
-        let outcome = run(flags).exits(0);
-        (outcome.json()["unmeasured"][0]["reason"].clone(), outcome.stderr.contains("compiling"))
+    let steps = |flags: &[&str]| {
+        let outcome = run(&[&[CHAIN.as_str()], flags].concat()).exits(0);
+        (outcome.json()["results"][0]["elements"].clone(), outcome.stderr.contains("compiling"))
     };
-    let source = "\u{feff}#include <sycl_clock.hpp>\r\n#include \"word.hpp\"\r\n\
-                  void f(sycl_clock::state& s) { s.skip(WORD); }\r\nSYCL_CLOCK_BENCH(f);";
+    let source = "\u{feff}#include \"steps.hpp\"\r\nunsigned cost() {\r\n return STEPS; }";
     write("k.cpp", source);
-    write("word.hpp", "#ifndef WORD\n#define WORD \"one\"\n#endif");
-    assert_eq!(word(&[]), (json!("one"), true));
+    write("steps.hpp", "#ifndef STEPS\n#define STEPS 1\n#endif");
+    assert_eq!(steps(&[]), (json!(1), true));
     write("k.cpp", source);
-    assert_eq!(word(&[]), (json!("one"), false));
-    assert_eq!(word(&["--", "-DWORD=\"two\""]), (json!("two"), true));
-    write("word.hpp", "#define WORD \"three\"");
-    assert_eq!(word(&[]), (json!("three"), true));
+    assert_eq!(steps(&[]), (json!(1), false));
+    assert_eq!(steps(&["-DSTEPS=sizeof \"2\""]), (json!(2), true));
+    write("steps.hpp", "#define STEPS 3");
+    assert_eq!(steps(&[]), (json!(3), true));
 
     write("k.cpp", "int x = undeclared_thing;");
     run(&[]).refuses("use of undeclared identifier 'undeclared_thing'");

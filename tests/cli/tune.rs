@@ -1,12 +1,12 @@
 //! `tune` finds the fastest candidate that is right, and loses nothing on the way.
 
-use crate::{Outcome, column, command, sycl_clock};
+use crate::{Outcome, built::CHAIN, column, command, sycl_clock};
 use serde_json::{Value, json};
 use std::{
     fs,
     io::{BufRead, BufReader},
     process::{Command, Stdio},
-    sync::Once,
+    sync::{LazyLock, Once},
 };
 use sycl_clock::results::Results;
 
@@ -87,18 +87,22 @@ fn a_candidate_that_fails_is_listed_and_cannot_win() {
     assert!(some.stdout.contains("1 of the candidates were skipped") && !header.exists());
 }
 
+fn sweep_macro() -> Outcome {
+    let options = ["-D", "SLOWNESS=0,1", "-p", "tile=3,5", "--format", "json"];
+    Outcome::of(&mut tune("valley", &options)).exits(0)
+}
+
+/// The first sweep. Other tests wait for it, and then find its build in the cache.
+static SWEPT: LazyLock<Outcome> = LazyLock::new(sweep_macro);
+
 #[test]
 fn macros_are_swept_and_their_builds_are_kept() {
-    let run = || {
-        let options = ["-D", "SLOWNESS=0,1", "-p", "tile=3,5", "--format", "json"];
-        Outcome::of(&mut tune("valley", &options)).exits(0)
-    };
-    let json = run().json();
+    let json = SWEPT.json();
     assert_eq!(json["best"][0]["params"], json!({"SLOWNESS": 1, "n": 3, "tile": 3}));
     assert!(json["best"][0]["against"]["speedup"].as_f64().unwrap() > 1.5, "{json}");
     let reason = json["unmeasured"][0]["reason"].as_str().unwrap();
     assert!(reason.contains("does not compile") && reason.contains("takes no time"), "{reason}");
-    assert!(!run().stderr.contains("SLOWNESS=1"));
+    assert!(!sweep_macro().stderr.contains("SLOWNESS=1"));
 }
 
 #[test]
@@ -131,7 +135,9 @@ fn a_run_goes_on_after_ctrl_c_from_what_it_saved() {
     assert_eq!((after.partial, &*after.unmeasured[0].reason), (false, "from before"));
     assert_eq!(after.best.unwrap()[0].id.params["way"], "hangs");
 
-    Outcome::of(tune("ways", &options).args(["-D", "SLOWNESS=1"])).refuses("other code or flags");
+    LazyLock::force(&SWEPT);
+    let other = ["--", "-DSLOWNESS=1"];
+    Outcome::of(tune("ways", &options).args(other)).refuses("other code or flags");
 
     // A candidate whose own code has changed is tried again, and so is one that had less time.
     for (reason, is_edited) in [("from before", true), ("timed out after 1ms (--timeout)", false)] {
@@ -146,6 +152,7 @@ fn a_run_goes_on_after_ctrl_c_from_what_it_saved() {
 
 #[test]
 fn conditions_leave_candidates_out_before_they_are_built_or_counted() {
+    LazyLock::force(&SWEPT);
     let axes = ["-p", "tile=[1:200]", "-p", "n=[1:100]", "-D", "SLOWNESS=0,1"];
     let conditions = ["--where", "tile * n == 4 && SLOWNESS > 0", "--where", "n != 4"];
     let json = tuned("valley", &[&axes[..], &conditions].concat());
@@ -168,9 +175,9 @@ fn a_benchmark_has_candidates_only_for_the_axes_that_it_reads() {
 fn macros_that_change_nothing_are_said_to_and_the_preset_keeps_its_place() {
     let folder = tempfile::tempdir().unwrap();
     let [header, source] = ["tuned.hpp", "own.cpp"].map(|name| folder.path().join(name));
-    fs::write(&source, format!("#define ALPHA 1\n{}", fs::read_to_string(FILE).unwrap())).unwrap();
-    let mut tune = command(&["tune", "--filter=labelled", "-D", "ALPHA=0.5,2", "--header"]);
-    let said = Outcome::of(tune.args([&header, &source])).exits(0).stderr;
+    fs::write(&source, "#define ALPHA 1\nunsigned cost() { return 400'000 * ALPHA; }").unwrap();
+    let mut tune = command(&["tune", "-D", "ALPHA=0.5,2", "--header"]);
+    let said = Outcome::of(tune.args([&header, &source]).args(["--", &CHAIN])).exits(0).stderr;
     assert!(
         said.contains("'ALPHA' macro redefined") && said.contains("2 builds gave the same"),
         "{said}"

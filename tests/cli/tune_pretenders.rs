@@ -6,9 +6,13 @@ use std::{fs, sync::Once};
 
 const FILE: &str = "tests/cli/pretenders.cpp";
 
-fn tuned(arguments: &[&str]) -> Value {
+fn compile() {
     static COMPILED: Once = Once::new();
     COMPILED.call_once(|| drop(sycl_clock(&["run", FILE, "--list"])));
+}
+
+fn tuned(arguments: &[&str]) -> Value {
+    compile();
     sycl_clock(&[&["tune", FILE, "--format=json"], arguments].concat()).exits(0).json()
 }
 
@@ -53,6 +57,7 @@ fn a_comparison_holds_the_same_line() {
         .replace("void remembers(", "#define remembers honest\nvoid b(")
         .replace(": 2;", ": 3;");
     fs::write(&changed, honest).unwrap();
+    compile();
     let filter = "--filter=in_arrears|remembers|doubles";
     let words = ["compare", changed.to_str().unwrap(), FILE, filter, "--format=json"];
     let json = sycl_clock(&words).exits(1).json();
