@@ -1,67 +1,87 @@
-"""How often `compare` raises a false alarm, and finds a 10% slowdown, while a core is busy.
+"""How often `compare` raises a false alarm, and how often it finds a slowdown."""
 
-Another process keeps one core busy throughout. Run it from the repository's root.
-"""
-
-import argparse
-import json
-import shutil
-import subprocess
-import sys
+import os
 import tempfile
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from shlex import quote
 
-SOURCE = Path("benches/gate.cpp")
+from common import BUILT, COMMAND, busy_core, execute, is_gpu, print_table, sycl_clock
 
-
-def call(*line: str | Path) -> str:
-    done = subprocess.run(line, capture_output=True, text=True, check=False)
-    if done.returncode not in (0, 1):
-        sys.exit(
-            f"`{' '.join(map(str, line))}` ended with status {done.returncode}:\n{done.stderr}"
-        )
-    return done.stdout
+ROUNDS = 50
+VERDICTS = ["faster", "same", "unclear", "slower"]
 
 
-def measure(command: str, folder: Path, rounds: int) -> None:
-    shutil.copy(SOURCE, folder)
-    sources: dict[str, Path] = {}
-    for name, work in [("baseline", 100), ("same", 100), ("slower", 110)]:
-        sources[name] = folder / f"{name}.cpp"
-        sources[name].write_text(f'#define WORK {work}\n#include "{SOURCE.name}"\n')
+def report(way: str, percent: int, verdicts: Iterable[str]) -> None:
+    counts = Counter(verdicts)
+    cells = [way, f"{percent}%", *(counts[verdict] for verdict in VERDICTS)]
+    print_table("gate", ["Way", "Slowdown", *VERDICTS], cells)
 
-    def saved(name: str) -> Path:
-        call(command, "run", sources[name], "--save", folder / f"{name}.json")
-        return folder / f"{name}.json"
 
-    ways: dict[str, Callable[[str], Path]] = {"in turns": sources.__getitem__, "saved": saved}
-    print("| Way | Candidate | Kernel | Verdicts |\n|---|---|---|---|")
-    for way, side in ways.items():
-        verdicts: dict[tuple[str, str], Counter[str]] = {}
-        for _ in range(rounds):
-            baseline = side("baseline")
-            for candidate in ("same", "slower"):
-                printed = call(command, "compare", baseline, side(candidate), "--format", "json")
-                for pair in json.loads(printed)["comparisons"]:
-                    verdicts.setdefault((candidate, pair["name"]), Counter())[pair["verdict"]] += 1
-        for (candidate, kernel), counts in verdicts.items():
-            listed = ", ".join(f"{verdict} {count}" for verdict, count in counts.most_common())
-            print(f"| {way} | {candidate} | {kernel} | {listed} |", flush=True)
+def files(folder: Path, are_saved: bool) -> None:
+    """Compares builds of gate.cpp."""
+
+    def side(percent: int, name: str) -> Path:
+        library = BUILT / f"gate-{100 + percent}.so"
+        if are_saved:
+            execute(COMMAND, "run", library, "--save", folder / name)
+        return folder / name if are_saved else library
+
+    verdicts: dict[tuple[str, int], list[str]] = {}
+    for _ in range(ROUNDS):
+        baseline = side(0, "a.json")
+        for percent in (0, 10):
+            for pair in sycl_clock("compare", baseline, side(percent, "b.json"))["comparisons"]:
+                verdicts.setdefault((pair["name"], percent), []).append(pair["verdict"])
+    for (kernel, percent), found in sorted(verdicts.items()):
+        report(f"{'saved results' if are_saved else 'in turns'}, `{kernel}`", percent, found)
+
+
+def programs() -> None:
+    """On the CPU the two kinds run side by side, so each is a load for the other."""
+    os.environ["SYCL_CACHE_PERSISTENT"] = "1"
+
+    def verdicts(percent: int) -> list[str]:
+        # The scenario `shrinking` then has 60 kernels, which take 15 ms in all.
+        scales = (0.02, 0.0002 * (100 + percent))
+        words = [f"--program={quote(str(BUILT / 'program'))} shrinking {it}" for it in scales]
+        reports = (sycl_clock("compare", *words) for _ in range(1 if is_gpu() else ROUNDS))
+        return [report["comparisons"][0]["verdict"] for report in reports]
+
+    with ThreadPoolExecutor(1 if is_gpu() else 2) as pool:
+        for percent, found in zip((0, 10), pool.map(verdicts, (0, 10)), strict=True):
+            report("whole programs", percent, found)
+
+
+def profiles(folder: Path) -> None:
+    """Compares each profile of `shrinking` with the next, and with one that is 20% slower."""
+
+    def profile(name: str, scale: str) -> Path:
+        execute(COMMAND, "profile", "--save", folder / name, BUILT / "program", "shrinking", scale)
+        return folder / name
+
+    def fails(baseline: Path, candidate: Path) -> int:
+        return execute(COMMAND, "compare", baseline, candidate, codes=(0, 1)).returncode
+
+    baseline, unchanged, slower = profile("first.json", "1"), 0, 0
+    for index in range(ROUNDS):
+        again = profile(f"{index}.json", "1")
+        unchanged += fails(baseline, again)
+        slower += fails(baseline, profile("slower.json", "1.2"))
+        baseline = again
+    header = ["Pairs of each kind", "Unchanged ones that fail", "20% slower ones that fail"]
+    print_table("profile gate", header, [ROUNDS, unchanged, slower])
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("command", help="the built sycl-clock")
-    parser.add_argument("--rounds", type=int, default=100, help="those of each way (%(default)s)")
-    options = parser.parse_args()
-    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as load:
-        try:
-            with tempfile.TemporaryDirectory() as folder:
-                measure(options.command, Path(folder), options.rounds)
-        finally:
-            load.kill()
+    if not is_gpu():
+        with busy_core(), tempfile.TemporaryDirectory() as folder:
+            files(Path(folder), are_saved=False)
+            files(Path(folder), are_saved=True)
+            profiles(Path(folder))
+    programs()
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ const TURNS: usize = 7;
 
 fn main() -> Result<()> {
     let queue = Queue::on_default_device()?;
-    println!("{}; GFLOP/s, the median of {TURNS} turns", queue.device());
+    println!("# gemm\nShape | Ours | Peer | Its rate | Ratio");
     if queue.device().info().api == Api::Cuda {
         let cublas = Cublas::new()?;
         for sides in [[4096; 3], [8192; 3], [1000; 3], [4097; 3], [256, 256, 32768]] {
@@ -27,14 +27,14 @@ fn main() -> Result<()> {
     }
     let paths: Vec<_> = env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     if paths.is_empty() {
-        println!("not run: give the path of a CBLAS library");
+        eprintln!("not run: give the path of a CBLAS library");
     }
     paths.iter().try_for_each(|path| {
         [1024, 2048].into_iter().try_for_each(|size| race_cblas(&queue, size, path))
     })
 }
 
-/// Times both in turns and prints a line. Ours is left with its result in C.
+/// Times both in turns and prints their median GFLOP/s. Ours is left with its result in C.
 fn race<T: Element<Sum = f32>, B: Backend>(
     label: &str,
     (queue, shape, problem): (&Queue, Shape, &mut Problem<T>),
@@ -59,10 +59,7 @@ fn race<T: Element<Sum = f32>, B: Backend>(
         rates.sort_by(f64::total_cmp);
         rates[rates.len() / 2]
     });
-    println!(
-        "{shape:>16} {gemm:<26} {ours:9.0} | {label:<18} {theirs:9.0} | ratio {:.3}",
-        ours / theirs
-    );
+    println!("{shape} | {ours:.0} | {label} | {theirs:.0} | {:.2}", ours / theirs);
     Ok(())
 }
 

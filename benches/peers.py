@@ -1,13 +1,10 @@
-"""nvbench and Triton beside sycl-clock, on the same kernels in one run. Needs an NVIDIA GPU.
+"""nvbench and Triton on the kernels of accuracy.rs, and nvbench beside sycl-clock on real ones.
 
-Usage: peers.py ACCURACY_BENCH LIBPEER_KERNELS_SO
-Needs the packages cuda-bench, cupy, torch and triton. docs/figures.md has the build commands.
+It needs an NVIDIA GPU, and the packages cuda-bench, cupy, torch and triton.
 """
 
 import ctypes
 import json
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -20,9 +17,11 @@ import torch
 from cuda import bench
 from triton.testing import do_bench, do_bench_cudagraph
 
-PTX = Path(__file__).parent.parent / "src/cuda/instruments.ptx"
+from common import BUILT, ROOT, print_table
+
+PTX = ROOT / "src/cuda/instruments.ptx"
 TRUTHS_US = [0, 1, 2, 10, 100, 1000]  # 0 stands for the empty kernel.
-REAL_KERNELS = {"gemm": True, "copy": False}
+REAL_KERNELS = {"GEMM of 4096": True, "copy of 1 GiB": False}
 
 
 class Stream:
@@ -84,16 +83,15 @@ def run_nvbench(
 
 
 def print_peer(name: str, readings: list[tuple[float, float]]) -> None:
-    """Prints (µs, seconds taken) for each truth, as read and less the peer's own empty kernel."""
-    print(f"\n{name}\ntruth µs   printed  net error   in ms")
-    for truth, (reading, seconds) in zip(TRUTHS_US, readings, strict=True):
-        error = reading - readings[0][0] - truth
-        print(f"{truth:8} {reading:9.3f} {error:+10.3f} {seconds * 1e3:7.0f}")
+    """Takes the µs that it read for each truth, and the seconds that it took."""
+    header = ["Timer", "empty", *(f"{truth} µs" for truth in TRUTHS_US[1:])]
+    read = [name, *(f"{us:.2f}" for us, _ in readings)]
+    took = ["its ms to answer", *(f"{seconds * 1e3:.0f}" for _, seconds in readings)]
+    print_table("peers", header, read, took)
 
 
-def main(accuracy: str, library: str) -> None:
-    subprocess.run([accuracy], check=True)
-    launch, real = known_kernels(), ctypes.CDLL(library)
+def main() -> None:
+    launch, real = known_kernels(), ctypes.CDLL(str(BUILT / "libpeer_kernels.so"))
     real.peer_stream.restype = ctypes.c_size_t
     real.measured_ns.restype = ctypes.c_double
 
@@ -107,7 +105,7 @@ def main(accuracy: str, library: str) -> None:
             began = time.perf_counter()
             ms = timer(partial(on_torch_stream, truth), return_mode="median")
             readings.append((ms * 1e3, time.perf_counter() - began))
-        print_peer(f"Triton {timer.__name__}", readings)
+        print_peer(f"Triton's `{timer.__name__}`", readings)
 
     # nvbench goes last, since it may reset the device.
     modes = ("cold", "batch")
@@ -120,13 +118,12 @@ def main(accuracy: str, library: str) -> None:
     for mode in modes:
         mean, wall = f"nv/{mode}/time/gpu/mean", f"nv/{mode}/walltime"
         rows = [nvbench[str(truth)] for truth in TRUTHS_US]
-        print_peer(f"nvbench {mode}", [(row[mean] * 1e6, row[wall]) for row in rows])
+        print_peer(f"nvbench, {mode}", [(row[mean] * 1e6, row[wall]) for row in rows])
         for name in REAL_KERNELS:
             ours, theirs = measured[name, mode], nvbench[name][mean] * 1e6
-            print(f"{name}: ours {ours:.1f} µs, nvbench {theirs:.1f} µs, {ours / theirs - 1:+.2%}")
+            cells = [name, "cold" if mode == "cold" else "warm", f"{ours:.1f}", f"{theirs:.1f}"]
+            print_table("real kernels", ["Kernel", "Cache", "`Bench`, µs", "nvbench, µs"], cells)
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 3:
-        sys.exit(__doc__)
-    main(sys.argv[1], sys.argv[2])
+    main()

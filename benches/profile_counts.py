@@ -1,18 +1,11 @@
-"""Whether `sycl-clock profile` counts every kernel, on each runtime and driver that it is given.
+"""Whether `sycl-clock profile` counts every kernel of a program that is not ours."""
 
-Each option adds a row. A COMMAND is split as a shell would, so it can begin with `env` or with
-scripts/with-stand-in.
-"""
-
-import argparse
 import json
-import shlex
-import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
-# The scenario `known` of tests/observer/program.cpp, and tests/observer/opencl.cpp.
-KNOWN_LAUNCHES, OPENCL_LAUNCHES = 1 + 6 * 200, 50
+from common import COMMAND, Word, dpnp_python, execute, is_gpu, print_table
 
 DPNP = """
 import dpnp
@@ -20,7 +13,6 @@ x = dpnp.asarray([0] * 1024, dtype="i4")
 for _ in range(300):
     dpnp.add(x, x, out=x)
 x.sycl_queue.wait()
-print(300)
 """
 
 # With an argument, PyTorch's own profiler counts the kernels of the same steps.
@@ -46,44 +38,23 @@ else:
 """
 
 
-def count(command: str, label: str, program: list[str], truth: int | None) -> None:
-    """Prints a row. With no truth given, the program prints it."""
+def count(label: str, launched: int, *program: Word) -> None:
     with tempfile.TemporaryDirectory() as folder:
         saved = Path(folder) / "profile.json"
-        words = [command, "profile", "--save", str(saved), "--", *program]
-        done = subprocess.run(words, capture_output=True, text=True, check=False)
-        if not saved.exists():
-            raise SystemExit(f"{label} gave no profile:\n{done.stderr}")
+        execute(COMMAND, "profile", "--save", saved, "--", *program)
         processes = json.loads(saved.read_text())["processes"]
     kernels = [row["times"] for it in processes for row in it["tree"] if row["kind"] == "ParFor"]
     calls, untimed = (sum(times[key] for times in kernels) for key in ("calls", "untimed_calls"))
-    apis = {hardware["backend"] for it in processes for hardware in it["hardware"]}
-    print(f"| {label} | {', '.join(apis)} | {truth or int(done.stdout)} | {calls} | {untimed} |")
+    header = ["Program", "Launched", "Counted", "Untimed"]
+    print_table("counts", header, [label, launched, calls, untimed])
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("command", help="the built sycl-clock")
-    for option, meaning in [
-        ("--known", "a build of tests/observer/program.cpp"),
-        ("--opencl", "a build of tests/observer/opencl.cpp"),
-        ("--dpnp", "a Python that has dpnp"),
-        ("--torch", "a Python that has PyTorch for CUDA"),
-    ]:
-        parser.add_argument(
-            option, nargs=2, action="append", default=[], metavar=("LABEL", "COMMAND"), help=meaning
-        )
-    options = parser.parse_args()
-    print("| Program | API | Launched | Counted | Untimed |\n|---|---|--:|--:|--:|")
-    for label, text in options.known:
-        count(options.command, label, [*shlex.split(text), "known"], KNOWN_LAUNCHES)
-    for label, text in options.opencl:
-        count(options.command, label, shlex.split(text), OPENCL_LAUNCHES)
-    for label, text in options.dpnp:
-        count(options.command, label, [*shlex.split(text), "-c", DPNP], None)
-    for label, text in options.torch:
-        training = [*shlex.split(text), "-c", TORCH]
-        count(options.command, label, training, int(subprocess.check_output([*training, "peer"])))
+    if is_gpu():
+        training = [sys.executable, "-c", TORCH]
+        count("PyTorch trains a transformer", int(execute(*training, "peer").stdout), *training)
+    else:
+        count("dpnp on oneAPI 2026", 300, *dpnp_python(2026), "-c", DPNP)
 
 
 if __name__ == "__main__":

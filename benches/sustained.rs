@@ -18,20 +18,21 @@ fn main() -> Result<()> {
     let shape = Shape::new(size, size, size);
     let (mut gemm, mut problem) =
         (Gemm::<bf16>::new(&queue, shape)?, Problem::random(&queue, shape, 1)?);
-    println!("{}, {shape}", queue.device());
+    println!(
+        "# load\nData | Default | Sustained | A loop from rest | The next loop | Sustained at"
+    );
     for data in ["random", "zeros"] {
-        for (way, bench) in [("default", Bench::new()), ("sustained", Bench::sustained())] {
+        let mut measure = |bench: Bench| {
             thread::sleep(REST);
-            let found = bench.measure(&queue, |_| problem.run(&mut gemm))?;
-            let conditions = found.conditions.map(|now| now.to_string()).unwrap_or_default();
-            let (time, wall) = (Nanos(found.median_ns), Nanos(found.wall_ns));
-            println!("{data}, {way}: {time} in {wall}; {conditions} {:?}", found.warnings);
-        }
+            bench.measure(&queue, |_| problem.run(&mut gemm))
+        };
+        let (brief, sustained) = (measure(Bench::new())?, measure(Bench::sustained())?);
         thread::sleep(REST);
-        for way in ["from rest", "after that"] {
-            let found = benchmark_sycl_kernel(&queue, LOOP, |_| problem.run(&mut gemm))?;
-            println!("{data}, a loop {way}: {}", Nanos(found.average_ns()));
-        }
+        let mut run = || benchmark_sycl_kernel(&queue, LOOP, |_| problem.run(&mut gemm));
+        let times =
+            [brief.median_ns, sustained.median_ns, run()?.average_ns(), run()?.average_ns()];
+        let conditions = sustained.conditions.map(|now| now.to_string()).unwrap_or_default();
+        println!("{data} | {} | {conditions}", times.map(|ns| Nanos(ns).to_string()).join(" | "));
         problem.a.fill(bf16::ZERO)?;
         problem.b.fill(bf16::ZERO)?;
     }

@@ -22,19 +22,23 @@ fn busy_seconds() -> f64 {
 
 fn main() -> Result<()> {
     let queue = Queue::on_default_device()?;
-    println!("{}; medians of {RUNS} runs", queue.device());
-    println!("net error in µs for the owner's kernels of {TRUTHS_NS:?} ns");
+    println!(
+        "# adopted\nQueue | {} µs",
+        TRUTHS_NS.map(|ns| (ns / 1000).to_string()).join(" µs | ")
+    );
     for (in_order, profiling) in [(true, true), (true, false), (false, true), (false, false)] {
         let program = Program::new(in_order, profiling);
-        print!("in order {in_order:5}, profiling {profiling:5}:");
+        let order = if in_order { "in order" } else { "out of order" };
+        print!("{order}{}", if profiling { ", profiling" } else { "" });
         for ns in TRUTHS_NS {
             let measure = |_| Bench::new().measure(&program.queue, |_| program.spin(ns, 1));
             let error_ns = median(|run| Ok(measure(run)?.net_ns - ns as f64))?;
-            print!(" {:+8.2}", error_ns / 1e3);
+            print!(" | {:+.2}", error_ns / 1e3);
         }
         println!();
     }
 
+    println!("# awaiting\nWay | Cores kept busy | Ends late by, ms");
     for (name, is_awaited) in [("wait", false), ("await", true)] {
         let mut cores = Vec::new();
         let late_ms = median(|_| {
@@ -46,9 +50,7 @@ fn main() -> Result<()> {
             Ok((began.elapsed().as_secs_f64() - AWAITED.as_secs_f64()) * 1e3)
         })?;
         let cores = median(|run| Ok(cores[run]))?;
-        println!(
-            "{name:5} for a kernel of {AWAITED:?}: {cores:.3} cores busy, {late_ms:.2} ms late"
-        );
+        println!("`{name}` | {cores:.2} | {late_ms:.2}");
     }
     Ok(())
 }

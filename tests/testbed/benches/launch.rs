@@ -12,7 +12,7 @@ const TURNS: usize = 401;
 
 fn main() -> Result<()> {
     let device = Selector::default().select()?;
-    println!("{device}; µs a launch, medians of {TURNS} turns of {LAUNCHES} launches and a wait");
+    println!("# launch\nQueue | From Rust, µs | From C++, µs | Ratio");
     for queue in [Queue::new(&device)?, Queue::without_profiling(&device)?] {
         let mut x = DeviceBuffer::zeroed(&queue, 1)?;
         let mut time = |from_rust| {
@@ -38,10 +38,8 @@ fn main() -> Result<()> {
         }
         let [rust, cpp, ratio] =
             columns.map(|mut column| *column.select_nth_unstable_by(TURNS / 2, f64::total_cmp).1);
-        println!(
-            "profiling {:5}: Rust {rust:.3}, C++ {cpp:.3}, ratio {ratio:.3}",
-            queue.has_profiling()
-        );
+        let kind = if queue.has_profiling() { "with" } else { "without" };
+        println!("{kind} profiling | {rust:.2} | {cpp:.2} | {ratio:.3}");
     }
     Ok(())
 }
