@@ -34,16 +34,16 @@ def benchmarks() -> dict[str, list[Word]]:
     return commands
 
 
-def renew(name: str, command: list[Word]) -> bool:
-    """Tells whether the benchmark succeeded."""
-    variables = dict(os.environ)
+def renew(name: str, command: list[Word]) -> int:
+    """Gives the benchmark's exit status."""
+    variables = os.environ | {"PYTHONFAULTHANDLER": "1"}
     if name == "python_timers":
         variables["PYTHONPATH"] = str(BUILT)
     done = subprocess.run(command, cwd=ROOT, env=variables, stdout=subprocess.PIPE, text=True)
     print(done.stdout, end="")
     printed = done.stdout if done.returncode == 0 else ""
     PAGE.write_text(page.renew(PAGE.read_text(), name, "GPU" if is_gpu() else "CPU", printed))
-    return done.returncode == 0
+    return done.returncode
 
 
 def main() -> None:
@@ -60,9 +60,9 @@ def main() -> None:
     if unknown := set(options.names) - set(commands):
         parser.error(f"this device has no {', '.join(unknown)}; it has: {', '.join(commands)}")
     for name in options.names or commands:
-        seconds, is_done = timed(renew, name, commands[name])
-        print(f"== {name} {'took' if is_done else 'failed after'} {seconds:.0f} s", flush=True)
-        failed += [] if is_done else [name]
+        seconds, status = timed(renew, name, commands[name])
+        print(f"== {name} ended with status {status} after {seconds:.0f} s", flush=True)
+        failed += [name] if status else []
     if failed:
         sys.exit(f"these failed: {', '.join(failed)}")
 

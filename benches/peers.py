@@ -11,13 +11,16 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from common import BUILT, ROOT, print_table
+
+# This comes first, since SYCL's runtime needs its own C++ library, and the others load the system's.
+REAL = ctypes.CDLL(str(BUILT / "libpeer_kernels.so"))
+
 import cupy
 import numpy
 import torch
 from cuda import bench
 from triton.testing import do_bench, do_bench_cudagraph
-
-from common import BUILT, ROOT, print_table
 
 PTX = ROOT / "src/cuda/instruments.ptx"
 TRUTHS_US = [0, 1, 2, 10, 100, 1000]  # 0 stands for the empty kernel.
@@ -49,17 +52,15 @@ def known_kernels() -> Callable[[int, int], None]:
     return launch
 
 
-def run_nvbench(
-    launch: Callable[[int, int], None], real: ctypes.CDLL
-) -> dict[str, dict[str, float]]:
+def run_nvbench(launch: Callable[[int, int], None]) -> dict[str, dict[str, float]]:
     """Returns each benchmark's summaries, in seconds, from nvbench's default settings."""
 
     def known(truth_us: int, state: bench.State) -> None:
         state.exec(lambda run: launch(truth_us, run.get_stream().addressof()))
 
     def sycl(gemm: bool, state: bench.State) -> None:
-        state.set_stream(Stream(real.peer_stream()))
-        state.exec(lambda _: real.peer_launch(gemm))
+        state.set_stream(Stream(REAL.peer_stream()))
+        state.exec(lambda _: REAL.peer_launch(gemm))
 
     def register(name: str, body: Callable[[bench.State], None]) -> None:
         bench.register(lambda state: body(state)).set_name(name)
@@ -67,7 +68,7 @@ def run_nvbench(
     for truth in TRUTHS_US:
         register(str(truth), partial(known, truth))
     for name, gemm in REAL_KERNELS.items():
-        real.peer_launch(gemm)
+        REAL.peer_launch(gemm)
         register(name, partial(sycl, gemm))
     with tempfile.NamedTemporaryFile(suffix=".json") as output:
         bench.run_all_benchmarks(["peers", "--quiet", "--json", output.name])
@@ -91,9 +92,9 @@ def print_peer(name: str, readings: list[tuple[float, float]]) -> None:
 
 
 def main() -> None:
-    launch, real = known_kernels(), ctypes.CDLL(str(BUILT / "libpeer_kernels.so"))
-    real.peer_stream.restype = ctypes.c_size_t
-    real.measured_ns.restype = ctypes.c_double
+    launch = known_kernels()
+    REAL.peer_stream.restype = ctypes.c_size_t
+    REAL.measured_ns.restype = ctypes.c_double
 
     def on_torch_stream(truth_us: int) -> None:
         launch(truth_us, torch.cuda.current_stream().cuda_stream)
@@ -110,11 +111,11 @@ def main() -> None:
     # nvbench goes last, since it may reset the device.
     modes = ("cold", "batch")
     measured = {
-        (name, mode): real.measured_ns(gemm, mode == "cold") / 1e3
+        (name, mode): REAL.measured_ns(gemm, mode == "cold") / 1e3
         for name, gemm in REAL_KERNELS.items()
         for mode in modes
     }
-    nvbench = run_nvbench(launch, real)
+    nvbench = run_nvbench(launch)
     for mode in modes:
         mean, wall = f"nv/{mode}/time/gpu/mean", f"nv/{mode}/walltime"
         rows = [nvbench[str(truth)] for truth in TRUTHS_US]

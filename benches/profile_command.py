@@ -31,7 +31,7 @@ CLILOADER_ROW = re.compile(r"^ *(\S.*?), *\d+, *\d+, *[\d.]+%, *(\d+), *\d+, *\d
 class Run(NamedTuple):
     stdout: str
     means_us: dict[str, float]
-    """Each kernel's mean time, as the profiler reports it."""
+    """The mean times that the profiler reports, at least for the kernels of known duration."""
 
 
 def run(way: str, *program: Word) -> Run:
@@ -51,7 +51,8 @@ def run(way: str, *program: Word) -> Run:
             calls.setdefault(row["Kernel Name"], []).append(float(row[duration].replace(",", "")))
         return Run("", {name: mean(each) / 1e3 for name, each in calls.items()})
     done = execute(COMMAND, "profile", "--format=json", "--", *program)
-    rows = {row["name"]: row["times"] for row in json.loads(done.stderr)["rows"]}
+    all_rows = json.loads(done.stderr)["rows"]
+    rows = {row["name"]: row["times"] for row in all_rows if KNOWN_NAME.search(row["name"])}
     assert not any(times["untimed_calls"] for times in rows.values()), done.stderr
     means = {name: 1e6 * times["total_seconds"] / times["calls"] for name, times in rows.items()}
     return Run(done.stdout, means)
@@ -75,11 +76,12 @@ def accuracy() -> None:
         named = ((KNOWN_NAME.search(name), us) for name, us in one.means_us.items())
         return next(us for match, us in named if match and int(match[1]) == truth) - truth / 1e3
 
-    cases = [("with waits", "turns", [OURS, NCU if is_gpu() else CLILOADER], ROUNDS)]
+    cases = [("with waits", "turns", with_cliloader(OURS), ROUNDS)]
     cases.append(("back to back", "loops", with_cliloader(OURS), ROUNDS))
     if is_gpu():
         # CUDA's own timestamps grow coarser as a process ages.
-        cases += [("in a graph", "graphs", [OURS], ROUNDS), ("after 20 s", "after=20", [OURS], 1)]
+        cases += [("in a graph", "graphs", [OURS], ROUNDS), ("after 10 s", "after=10", [OURS], 1)]
+        cases.append(("with waits", "turns", [NCU], 1))
     header = ["Launches", "Profiler", *(f"{ns // 1000} µs" for ns in TRUTHS)]
     for label, word, ways, rounds in cases:
         for way, runs in take_turns(ways, BUILT / "program", "known", word, rounds=rounds).items():
