@@ -13,7 +13,7 @@ from pathlib import Path
 
 from common import BUILT, ROOT, print_table
 
-# This comes first, since SYCL's runtime needs its own C++ library, and the others load the system's.
+# This comes first, since SYCL needs its own C++ library, and the others load the system's.
 REAL = ctypes.CDLL(str(BUILT / "libpeer_kernels.so"))
 
 import cupy

@@ -1,5 +1,15 @@
-//! Reads and writes the files of Kokkos Tools' simple kernel timer. `docs/formats.md` describes
-//! their layout.
+//! Reads and writes the files of Kokkos Tools' simple kernel timer.
+//!
+//! A `.dat` is little-endian and unpadded. It has the program's seconds as an `f64`, and then a
+//! record for each row:
+//!
+//! | Field | Type |
+//! |---|---|
+//! | the length of the rest of the record | `u32` |
+//! | the length of the name, and the name | `u32`, bytes |
+//! | calls | `u64` |
+//! | total seconds, and the sum of the calls' squares | `f64`, `f64` |
+//! | the row's kind | `u32` |
 
 use crate::base::demangle::demangle;
 use crate::profile::{
