@@ -11,8 +11,6 @@
 // Nothing in this header measures time. It passes every call on to the command, which does.
 #pragma once
 
-#include <link.h>
-
 #include <algorithm>
 #include <charconv>
 #include <complex>
@@ -31,49 +29,12 @@
 #include <utility>
 #include <vector>
 
+#include "sycl_clock_host.hpp"
+#include "sycl_clock_memory.hpp"
+#include "sycl_clock_numbers.hpp"
+
 namespace sycl_clock {
 namespace detail {
-
-// The two enums and the four structs below mirror those of src/bin/sycl-clock/worker/library.rs.
-// A library that was built with one release must load in every later one, so they only ever grow.
-// NOLINTBEGIN(performance-enum-size)
-enum class kind : std::uint32_t { integer, real, flag, text, natural };
-enum class fact : std::uint32_t {
-  flops,
-  bytes,
-  elements,
-  skip,
-  failed_check,
-  axis_value,
-  zip,
-  output
-};
-// NOLINTEND(performance-enum-size)
-
-struct closure {
-  void (*call)(sycl::queue&, const void* const* object, std::optional<sycl::event>* event);
-  void* object;
-};
-
-struct host {
-  void* context;
-  const char* (*param)(void* context, const char* name, kind, const char* preset);
-  void (*declare)(void* context, fact, std::uint64_t number, const char* text);
-  bool (*exec)(void* context, const closure* setup, const closure* work);
-  // The seed of the input for which outputs are wanted, or 0 if none are.
-  std::uint64_t seed;
-};
-
-struct numbers {
-  const double* values;
-  std::size_t count;
-  double tolerance;
-};
-
-struct benchmark {
-  const char* name;
-  closure body;
-};
 
 // This is thrown to leave a benchmark early, when the command already knows its outcome.
 struct leave {};
@@ -102,110 +63,6 @@ inline std::uint64_t whole(double count) {
   }
   return static_cast<std::uint64_t>(static_cast<std::int64_t>(count));
 }
-
-template <class Function>
-closure closure_of(Function& function) {
-  const auto call = [](sycl::queue& q, const void* const* object,
-                       [[maybe_unused]] std::optional<sycl::event>* event) {
-    auto& callee = *static_cast<Function*>(const_cast<void*>(*object));
-    if constexpr (std::is_same_v<decltype(callee(q)), sycl::event>) {
-      *event = callee(q);
-    } else {
-      callee(q);
-    }
-  };
-  return {call, &function};
-}
-
-using raw = std::vector<char>;
-
-// Memory that a `state` has allocated.
-struct allocation {
-  char* memory;
-  std::size_t bytes;
-  // It is null once that state has ended, if a static variable still points into the memory.
-  const void* owner;
-  // For random memory, this gives its content with the seed changed by a number.
-  std::function<raw(std::uint64_t)> draw;
-
-  [[nodiscard]] bool holds(std::uintptr_t address) const {
-    return address - reinterpret_cast<std::uintptr_t>(memory) < std::max<std::size_t>(bytes, 1);
-  }
-};
-
-inline std::vector<allocation>& allocations() {
-  static std::vector<allocation> all;
-  return all;
-}
-
-// Whether a static variable of this library points into an allocation.
-inline bool is_in_a_static(const allocation& one) {
-  const auto search = [](dl_phdr_info* library, std::size_t /*size*/, void* wanted) {
-    for (int index = 0; index < library->dlpi_phnum; ++index) {
-      const auto& segment = library->dlpi_phdr[index];
-      const std::uintptr_t start = library->dlpi_addr + segment.p_vaddr;
-      const auto own = reinterpret_cast<std::uintptr_t>(&allocations());
-      if (segment.p_type != PT_LOAD || own - start >= segment.p_memsz) {
-        continue;
-      }
-      constexpr std::size_t word = sizeof(void*);
-      for (auto at = (start + word - 1) / word * word; at + word <= start + segment.p_memsz;
-           at += word) {
-        std::uintptr_t value = 0;
-        std::memcpy(&value, reinterpret_cast<const void*>(at), word);  // NOLINT(*-int-to-ptr)
-        if (static_cast<const allocation*>(wanted)->holds(value)) {
-          return 1;
-        }
-      }
-      return -1;
-    }
-    return 0;
-  };
-  return dl_iterate_phdr(search, const_cast<allocation*>(&one)) == 1;
-}
-
-template <class T>
-raw random_bytes(std::size_t count, std::uint64_t seed) {
-  std::mt19937_64 bits(seed);
-  raw bytes(count * sizeof(T));
-  for (std::size_t index = 0; index < count; ++index) {
-    T value{};
-    if constexpr (std::is_integral_v<T>) {
-      value = static_cast<T>(bits());
-    } else {
-      using real = std::conditional_t<(sizeof(T) > sizeof(float)), double, float>;
-      value = T(static_cast<real>(static_cast<std::int64_t>(bits())) * real{0x1p-63});
-    }
-    std::memcpy(&bytes[index * sizeof(T)], &value, sizeof(T));
-  }
-  return bytes;
-}
-
-// An integer with more digits than a double has is folded, so that its low digits still count.
-template <class T>
-double number_of(const T& value) {
-  if constexpr (std::is_integral_v<T> && sizeof(T) == sizeof(double)) {
-    constexpr int digits = std::numeric_limits<double>::digits - 1;
-    const T high = value / (T{1} << digits);
-    return static_cast<double>((value % (T{1} << digits)) ^ high);
-  } else if constexpr (std::is_arithmetic_v<T>) {
-    return static_cast<double>(value);
-  } else {
-    return static_cast<float>(value);
-  }
-}
-
-// Each leaves room for the rounding of a long sum in another order.
-template <class T>
-constexpr double usual_tolerance = [] {
-  if (std::is_integral_v<T>) {
-    return 0.0;
-  }
-  if (sizeof(T) < sizeof(float)) {
-    return 3e-2;
-  }
-  return sizeof(T) == sizeof(float) ? 1e-3 : 1e-8;
-}();
 
 }  // namespace detail
 

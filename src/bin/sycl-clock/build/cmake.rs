@@ -1,6 +1,6 @@
 //! The CMake package, which builds benchmarks within a user's own project.
 
-use super::{cache, compiler::Compiler, library::HEADER};
+use super::{cache, compiler::Compiler, library::HEADERS};
 use anyhow::{Context, Result};
 use itertools::Itertools;
 use std::{env, path::PathBuf};
@@ -25,11 +25,11 @@ pub fn package() -> Result<PathBuf> {
         path(env::current_exe()?)?,
         path(compiler.path)?,
     );
-    cache::store_all(&[
+    let own = [
         ("sycl_clockConfig.cmake", CONFIG.as_bytes()),
         ("sycl_clockConfigVersion.cmake", VERSION.as_bytes()),
         ("sycl_clock_facts.cmake", facts.as_bytes()),
-        ("sycl_clock.hpp", HEADER.as_bytes()),
         ("sycl_clock_regions.hpp", REGIONS.as_bytes()),
-    ])
+    ];
+    cache::store_all(&[own, HEADERS].concat())
 }

@@ -22,7 +22,13 @@ use std::{
 };
 use sycl_clock::private::saving;
 
-pub const HEADER: &str = include_str!("../../../../cpp/include/sycl_clock.hpp");
+/// The header of benchmarks and its parts, with their names.
+pub const HEADERS: [(&str, &[u8]); 4] = [
+    ("sycl_clock.hpp", include_bytes!("../../../../cpp/include/sycl_clock.hpp")),
+    ("sycl_clock_host.hpp", include_bytes!("../../../../cpp/include/sycl_clock_host.hpp")),
+    ("sycl_clock_memory.hpp", include_bytes!("../../../../cpp/include/sycl_clock_memory.hpp")),
+    ("sycl_clock_numbers.hpp", include_bytes!("../../../../cpp/include/sycl_clock_numbers.hpp")),
+];
 /// The variables that change where the compiler and the linker look, or what they make.
 const STEERING: [&str; 12] = [
     "CPATH",
@@ -128,7 +134,7 @@ impl Recipe {
         command
             .args(compiler.flags)
             .args(["-shared", "-static-intel", "-Wl,--no-undefined", "-I"])
-            .arg(cache::store("sycl_clock.hpp", HEADER)?.with_file_name(""))
+            .arg(cache::store_all(&HEADERS)?)
             .args(&sources)
             .args(&self.flags);
 

@@ -1,4 +1,4 @@
-//! A compiled file of benchmarks. This is the Rust side of `cpp/include/sycl_clock.hpp`.
+//! A compiled file of benchmarks. This is the Rust side of `cpp/include/sycl_clock_host.hpp`.
 
 use super::outputs::Wanted;
 use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
