@@ -39,8 +39,8 @@ def files(folder: Path, are_saved: bool) -> None:
         report(f"{'saved results' if are_saved else 'in turns'}, `{kernel}`", percent, found)
 
 
-def programs() -> None:
-    """On the CPU the two kinds run side by side, so each is a load for the other."""
+def programs(way: str, at_once: int) -> None:
+    """Comparisons that run at once are a load for each other, on every core of a CPU device."""
     os.environ["SYCL_CACHE_PERSISTENT"] = "1"
 
     def verdicts(percent: int) -> list[str]:
@@ -50,9 +50,9 @@ def programs() -> None:
         reports = (sycl_clock("compare", *words) for _ in range(1 if is_gpu() else ROUNDS))
         return [report["comparisons"][0]["verdict"] for report in reports]
 
-    with ThreadPoolExecutor(1 if is_gpu() else 2) as pool:
+    with ThreadPoolExecutor(at_once) as pool:
         for percent, found in zip((0, 10), pool.map(verdicts, (0, 10)), strict=True):
-            report("whole programs", percent, found)
+            report(way, percent, found)
 
 
 def profiles(folder: Path) -> None:
@@ -76,12 +76,15 @@ def profiles(folder: Path) -> None:
 
 
 def main() -> None:
-    if not is_gpu():
-        with busy_core(), tempfile.TemporaryDirectory() as folder:
-            files(Path(folder), are_saved=False)
-            files(Path(folder), are_saved=True)
-            profiles(Path(folder))
-    programs()
+    if is_gpu():
+        programs("whole programs", at_once=1)
+        return
+    with busy_core(), tempfile.TemporaryDirectory() as folder:
+        files(Path(folder), are_saved=False)
+        files(Path(folder), are_saved=True)
+        profiles(Path(folder))
+        programs("whole programs", at_once=1)
+    programs("whole programs, two pairs at once", at_once=2)
 
 
 if __name__ == "__main__":
