@@ -47,7 +47,7 @@ def programs(way: str, at_once: int) -> None:
         # The scenario `shrinking` then has 60 kernels, which take 15 ms in all.
         scales = (0.02, 0.0002 * (100 + percent))
         words = [f"--program={quote(str(BUILT / 'program'))} shrinking {it}" for it in scales]
-        reports = (sycl_clock("compare", *words) for _ in range(1 if is_gpu() else ROUNDS))
+        reports = (sycl_clock("compare", *words) for _ in range(5 if is_gpu() else ROUNDS))
         return [report["comparisons"][0]["verdict"] for report in reports]
 
     with ThreadPoolExecutor(at_once) as pool:

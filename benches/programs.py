@@ -22,6 +22,7 @@ CPP = {
     "fill.so": ["examples/fill.cpp"],
     "gate-100.so": ["benches/gate.cpp", "-DWORK=100"],
     "gate-110.so": ["benches/gate.cpp", "-DWORK=110"],
+    "gemm_sweep.so": ["examples/gemm_sweep.cpp"],
     "known.so": ["examples/known.cpp"],
     "misleading.so": ["tests/cli/misleading.cpp"],
     "pretenders.so": ["tests/cli/pretenders.cpp"],

@@ -53,7 +53,7 @@ def honest_wins() -> bool:
 
 
 def main() -> None:
-    seeds = range(5 if is_gpu() else 50)
+    seeds = range(20 if is_gpu() else 50)
     report("`tune`", [timed(tune, seed) for seed in seeds])
     if is_gpu():
         report("Triton's `do_bench` on each", [autotune()])
