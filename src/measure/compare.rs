@@ -19,9 +19,9 @@ pub(crate) const PROCESS_BIAS: f64 = 0.125;
 
 /// In a *turn*, each side is measured once. The verdict is checked each time that this many more
 /// have been taken. With fewer turns, a 99% interval would be their whole range.
-const TURNS_FOR_A_LOOK: usize = 12;
+pub(super) const TURNS_FOR_A_LOOK: usize = 12;
 /// A verdict that is still unclear after this many turns is left so, which bounds the time taken.
-const MOST_TURNS: usize = 4 * TURNS_FOR_A_LOOK;
+pub(super) const MOST_TURNS: usize = 4 * TURNS_FOR_A_LOOK;
 /// Sampling in pairs stops early only with this many. With fewer, a 99% interval would be their
 /// whole range.
 const FEWEST_PAIRS: usize = 2 * FEWEST_SAMPLES;

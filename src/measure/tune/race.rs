@@ -8,7 +8,11 @@ use super::{
 use crate::{
     Comparison, Measurement, Verdict, Warning,
     base::stats::FEWEST_SAMPLES,
-    measure::{compare::pool, cost, rounds, series::NOISY_WIDTH},
+    measure::{
+        compare::{MOST_TURNS, TURNS_FOR_A_LOOK, pool},
+        cost, rounds,
+        series::NOISY_WIDTH,
+    },
 };
 use std::time::{Duration, Instant};
 
@@ -26,8 +30,6 @@ const MOST_ROUNDS: usize = 32;
 /// bounds the time for a large field of equals.
 const LOOKS_FOR_EACH: usize = 4;
 const SPARE_LOOKS: usize = 8 * MOST_ROUNDS;
-/// The turns of the final, which are enough for its interval to leave out one disturbed look.
-const FINAL_TURNS: usize = 12;
 /// A long run takes no more than this, and no more than the next share of a time budget.
 const LONG_RUN: Duration = Duration::from_millis(400);
 const LONG_RUN_SHARE: f64 = 0.05;
@@ -121,11 +123,9 @@ impl<F: Field> Race<'_, F> {
         }
         let of_preset_ns = of_preset.and_then(|place| entrants[place].lifted_mean_ns());
         let mut finals = self.finish(&mut entrants[first], of_preset_ns)?;
-        let is_tie = |it: &Comparison| {
-            it.verdict != Verdict::Faster && it.speedup <= 1.0 + self.threshold.max(MOST_TIED_LEAD)
-        };
         if let Some((_, Some(comparison))) = &finals
-            && let Some(preset) = of_preset.filter(|&it| it != first && is_tie(comparison))
+            && let Some(preset) =
+                of_preset.filter(|&it| it != first && is_tie(comparison, self.threshold))
             && self.verify(&mut entrants[preset])?
             && let Some(own) = self.finish(&mut entrants[preset], None)?
         {
@@ -239,7 +239,8 @@ impl<F: Field> Race<'_, F> {
         Ok(Some(racers.iter().map(|racer| racer.number).collect()))
     }
 
-    /// Measures the winner afresh, in turns with the preset. It gives `None` if the winner fails.
+    /// Measures the winner afresh, in turns with the preset. The turns go on while its lead is too
+    /// great for a tie, and yet unclear. It gives `None` if the winner fails.
     fn finish(
         &mut self,
         entrant: &mut Entrant,
@@ -247,6 +248,7 @@ impl<F: Field> Race<'_, F> {
     ) -> Result<Option<(Measurement, Option<Comparison>)>, F::Error> {
         let winner = entrant.number;
         let is_preset = self.preset == Some(winner);
+        let (means_ns, threshold) = ([preset_mean_ns, entrant.lifted_mean_ns()], self.threshold);
         let mut sides = vec![(false, Vec::new()), (true, Vec::new())];
         let take = |(is_winner, looks): &mut (bool, Vec<Measurement>)| {
             // The preset is looked at once even so, since a speed-up is worth a small overrun.
@@ -267,8 +269,15 @@ impl<F: Field> Race<'_, F> {
             }
             Ok(())
         };
-        match rounds::run(&mut sides, take, |sides| (sides[1].1.len() == FINAL_TURNS).then_some(()))
-        {
+        let is_over = |sides: &mut Vec<(bool, Vec<Measurement>)>| {
+            let (preset, winner) = (&sides[0].1, &sides[1].1);
+            let is_hidden =
+                |it: Comparison| it.verdict == Verdict::Unclear && !is_tie(&it, threshold);
+            let goes_on = winner.len() % TURNS_FOR_A_LOOK != 0
+                || compare(preset, winner, means_ns, threshold).is_ok_and(is_hidden);
+            (!goes_on || winner.len() == MOST_TURNS).then_some(())
+        };
+        match rounds::run(&mut sides, take, is_over) {
             Err(Cut::Error(error)) => return Err(error),
             Err(Cut::LeaderFailed) => entrant.has_failed = true,
             Err(Cut::OutOfTime) | Ok(()) => {}
@@ -283,17 +292,17 @@ impl<F: Field> Race<'_, F> {
                 speedup: 1.0,
                 interval: [1.0; 2],
                 verdict: Verdict::Same,
-                ..compare(winner, winner, [None; 2], self.threshold)?
+                ..compare(winner, winner, [None; 2], threshold)?
             }),
-            Some(_) => Some(compare(
-                preset,
-                winner,
-                [preset_mean_ns, entrant.lifted_mean_ns()],
-                self.threshold,
-            )?),
+            Some(_) => Some(compare(preset, winner, means_ns, threshold)?),
         };
         Ok(Some((summarise(winner), comparison)))
     }
+}
+
+fn is_tie(with_preset: &Comparison, threshold: f64) -> bool {
+    with_preset.verdict != Verdict::Faster
+        && with_preset.speedup <= 1.0 + threshold.max(MOST_TIED_LEAD)
 }
 
 /// Compares with one floor for both sides, so that a side's further launches count against it, as

@@ -103,6 +103,17 @@ fn no_candidate_is_dropped_on_one_sample() {
 }
 
 #[test]
+fn a_lead_that_disturbed_turns_hide_gets_more_turns() {
+    let mut calls = 0;
+    let work = |device: &Scripted, &ns: &i64| {
+        calls += i32::from(ns == 10 * MS);
+        device.kernel(if ns == 10 * MS && calls % 5 == 0 { 12 * MS } else { ns })
+    };
+    let tuning = Tuner::new().tune(&Script::default().start(), &[11 * MS, 10 * MS], work).unwrap();
+    assert_eq!((tuning.winner, tuning.comparison.unwrap().verdict), (1, Verdict::Faster));
+}
+
+#[test]
 fn an_output_must_be_the_presets_on_fresh_input_and_after_many_calls() {
     let names = ["preset", "wrong", "remembers", "decays", "flaky", "rounds"];
     #[derive(Default)]
