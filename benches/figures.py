@@ -23,7 +23,8 @@ def benchmarks() -> dict[str, list[Word]]:
     python = ["machine", "closures", "python_timers", "tune", "profile_command", "idle"]
     python += ["profile_counts", "gate"]
     rust += ["sustained"] if is_gpu() else []
-    python += ["peers", "counters", "picture"] if is_gpu() else ["first_answers", "readme_commands"]
+    for_cpu = ["gate_busy", "first_answers", "readme_commands"]
+    python += ["peers", "counters", "picture"] if is_gpu() else for_cpu
     commands: dict[str, list[Word]] = {name: [BUILT / name] for name in rust}
     commands |= {name: [sys.executable, ROOT / f"benches/{name}.py"] for name in python}
     if not is_gpu():
