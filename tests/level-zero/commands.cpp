@@ -85,6 +85,11 @@ ze_result_t launch(ze_command_list_handle_t list, ze_kernel_handle_t kernel,
   if (const auto hold = hold_for(object<Kernel>(kernel))) {
     on.append({nullptr, wait_count, waits}, running(hold));
   }
+  Command reached;
+  if (faults().prompt_gate && object<Kernel>(kernel).name.find("gate") != std::string::npos) {
+    on.append({nullptr, wait_count, waits}, running([] {}));
+    reached = on.last();
+  }
   // A recorded launch keeps the arguments that its kernel has now.
   const Kernel launched = on.is_recorded() ? object<Kernel>(kernel).copy() : object<Kernel>(kernel);
   const bool is_slowed = is_ramping() && !launched.reads_cycles;
@@ -108,7 +113,12 @@ ze_result_t launch(ze_command_list_handle_t list, ze_kernel_handle_t kernel,
   const auto enqueue = [launched, groups = *groups](cl_command_queue queue, const auto& earlier) {
     return launched.launch(queue, groups, earlier);
   };
-  return on.append({signal, wait_count, waits}, enqueue, more, exact_ns(launched));
+  const auto result = on.append({signal, wait_count, waits}, enqueue, more, exact_ns(launched));
+  if (reached) {
+    // A wait with a time limit only polls, so it runs no command itself.
+    wait_for(reached, UINT64_MAX - 1);
+  }
+  return result;
 }
 
 ze_result_t copy(ze_command_list_handle_t list, void* to, const void* from, std::size_t bytes,

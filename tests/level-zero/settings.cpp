@@ -37,6 +37,7 @@ bool add_fault(const std::string& fault, Settings& settings) {
                                                  {"old-driver", &faults.old_driver},
                                                  {"hot", &faults.hot},
                                                  {"exact", &faults.exact},
+                                                 {"prompt-gate", &faults.prompt_gate},
                                                  {"impatient", &faults.impatient},
                                                  {"pinned", &faults.pinned},
                                                  {"reports", &faults.reports},
@@ -85,7 +86,7 @@ Settings from_environment() try {
           "STAND_IN_FAULTS holds `" + fault +
           "`, and the faults are wrap, wrap=TIME, bits=16 to 64, clock=FACTOR, blind-gate, "
           "old-compiler, no-clock, signal=TIME, old-driver, ramp=TIME, write-back=TIME, hot, "
-          "exact, pinned, reports, impatient, paranoid, spills, two-cards and "
+          "exact, prompt-gate, pinned, reports, impatient, paranoid, spills, two-cards and "
           "no-peers, with a TIME such as 20us or 3s");
     }
   }

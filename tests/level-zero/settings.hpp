@@ -55,6 +55,9 @@ struct Faults {
   // This is no fault, but exact time for tests. The timer's own kernels and barriers read as fixed
   // lengths without gaps, and a gate starts only once the host opens it or waits.
   bool exact = false;
+  // Nor is this. A gate's launch returns only once a thread of the CPU device has reached it.
+  // Otherwise, on a busy machine, a host that waits for another list is given the gate to run.
+  bool prompt_gate = false;
 };
 
 struct Settings {

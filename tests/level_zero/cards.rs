@@ -57,7 +57,7 @@ fn the_sensors_of_a_card_before_xe2_are_read() {
 fn a_reduction_is_gated_although_an_integrated_gpu_sets_its_counter_on_another_queue() {
     if child::in_child(&card("lunar-lake", "")) {
         let run = ["run", "tests/cli/misleading.cpp", "--filter=then_a_reduction<200000>"];
-        let (_, json) = command_with("", &run);
+        let (_, json) = command_with("prompt-gate", &run);
         let row = &json["results"][0];
         assert!(row["method"] != "ungated" && row["commands"][2].is_null(), "{row}");
     }
