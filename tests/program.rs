@@ -5,7 +5,7 @@ mod child;
 
 use std::{fs, process::Command, sync::LazyLock, time::Duration};
 use sycl_clock::{
-    Bench, Error,
+    Bench, Error, Measurement, Warning,
     sycl::{Api, Argument, DeviceBuffer, ErrorCode, LocalMemory, Program, Queue, Range, Selector},
 };
 
@@ -158,14 +158,12 @@ fn spirv_runs_and_a_closure_that_builds_it_is_timed() {
             )
         }
     };
-    assert!(
-        Bench::new()
-            .budget(Duration::from_millis(200))
-            .measure(&queue, build_and_run)
-            .unwrap()
-            .median_ns
-            > 0.0
-    );
+    let timed = Bench::new().budget(Duration::from_millis(200)).measure(&queue, build_and_run);
+    // The builds leave time for one sample, whose noise can exceed so short a kernel.
+    let Measurement { commands, warnings, .. } = timed.unwrap();
+    let [only] = &commands[..] else { panic!("{commands:?}") };
+    assert!(only.name.contains("plane") && only.count == 1, "{only:?}");
+    assert!(!warnings.contains(&Warning::NoWork), "{warnings:?}");
     assert_eq!(x.to_vec().unwrap(), [0, 1, 2, 10, 11, 12]);
 
     for bad in [
